@@ -39,8 +39,12 @@ export function enter(owner: Json, spec: FieldSpec, typed: string, language: Lan
   const [key, other] = isPath ? [twin.at(-1), spec.path.at(-1)] : [spec.path.at(-1), twin?.at(-1)];
   let edited = replaceMember(owner, parent, String(other ?? key), String(key), value);
   for (const name of spec.excludes ?? []) edited = put(edited, [...parent, name], undefined);
-  for (const [name, needed] of Object.entries(spec.needs ?? {}))
-    edited = put(edited, [...parent, name], at(edited, ...parent, name) ?? needed);
+  const isNeedy = (json: Json) => spec.needsWhen === undefined || at(json, ...spec.path) === spec.needsWhen;
+  for (const [name, needed] of Object.entries(spec.needs ?? {})) {
+    const path = [...parent, name];
+    if (isNeedy(edited)) edited = put(edited, path, at(edited, ...path) ?? needed);
+    else if (isNeedy(owner)) edited = put(edited, path, undefined);
+  }
   return { owner: edited };
 }
 

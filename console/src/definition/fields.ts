@@ -24,6 +24,8 @@ export interface FieldSpec {
   excludes?: string[];
   /** Other members that the object holding this field needs. */
   needs?: Record<string, string>;
+  /** The one value that `needs` holds for, where the others need nothing. */
+  needsWhen?: string;
 }
 
 export interface Section {
@@ -149,7 +151,11 @@ function mapSections(processor: string, isDistributed: boolean): Section[] {
     field("ItemSelector", "json", { hint: "The input of each iteration. By default, the item." }),
     jsonPath("Parameters", "json", { hint: "The old name of ItemSelector.", isDeprecated: true }),
     field("MaxConcurrency", "amount", { placeholder: "0: as many as are allowed" }),
-    field(`${processor}.ProcessorConfig.Mode`, "select", { options: ["INLINE", "DISTRIBUTED"] }),
+    field(`${processor}.ProcessorConfig.Mode`, "select", {
+      options: ["INLINE", "DISTRIBUTED"],
+      needs: { ExecutionType: "STANDARD" },
+      needsWhen: "DISTRIBUTED",
+    }),
   ];
   if (!isDistributed) return [{ title: "Items", fields }, HAS_RESULT];
   const children = [

@@ -131,6 +131,17 @@ describe("forms", () => {
     expect(plain(enter(owner, destination, "", "JSONata").owner)).toEqual({});
   });
 
+  test("a Map has an ExecutionType for as long as it is distributed", () => {
+    const choose = (map: Json, mode: string) =>
+      enter(map, spec("Map", "Mode"), mode, "JSONata").owner ?? null;
+    const config = (map: Json) => plain(map).ItemProcessor.ProcessorConfig;
+    const distributed = choose(literal({}), "DISTRIBUTED");
+    expect(config(distributed)).toEqual({ Mode: "DISTRIBUTED", ExecutionType: "STANDARD" });
+    expect(config(choose(distributed, "INLINE"))).toEqual({ Mode: "INLINE" });
+    const express = literal({ ItemProcessor: { ProcessorConfig: { ExecutionType: "EXPRESS" } } });
+    expect(config(choose(express, "DISTRIBUTED")).ExecutionType).toBe("EXPRESS");
+  });
+
   test("a rule's test is wrapped and unwrapped around its other fields", () => {
     const rule = literal({ Variable: "$.n", NumericEquals: 1, Next: "A" });
     expect(describeRule(reshape(reshape(rule, "And"), "Or"))).toBe("$.n = 1 or $.value is present");
