@@ -50,7 +50,7 @@ export type MapRunCounts = Record<
   pendingRedrive?: number;
 };
 
-export interface MapRunLimits {
+interface MapRunLimits {
   maxConcurrency: number;
   toleratedFailureCount: number;
   toleratedFailurePercentage: number;

@@ -1,5 +1,5 @@
 import { Compass } from "lucide-react";
-import { Component, type ReactNode, useLayoutEffect } from "react";
+import { Component, type ReactNode } from "react";
 import { ApiError, chosenRegion } from "../api/client";
 import { useSession } from "../api/queries";
 import { ExecutionPage } from "../execution/ExecutionPage";
@@ -13,16 +13,14 @@ import { Toasts } from "../ui/toast";
 import { href, useRoute } from "./route";
 import { SignIn } from "./SignIn";
 import { useStored } from "./stored";
-import { TopBar, theme } from "./TopBar";
+import { TopBar } from "./TopBar";
+import { useTheme } from "./theme";
 
 export function App() {
   const session = useSession();
   const { page, arn } = useRoute();
   const region = useStored(chosenRegion);
-  const colours = useStored(theme);
-  useLayoutEffect(() => {
-    if (colours) document.documentElement.dataset.theme = colours;
-  }, [colours]);
+  useTheme();
 
   if (session.error instanceof ApiError && session.error.needsKey) return <SignIn />;
   if (!session.data) return session.error ? <Failed error={session.error} /> : <Loading />;

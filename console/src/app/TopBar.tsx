@@ -8,21 +8,14 @@ import { FormDialog } from "../ui/Dialog";
 import { Field } from "../ui/Field";
 import logo from "./logo.svg";
 import { href, navigate, type Page, useRoute } from "./route";
-import { stored, useStored } from "./stored";
-
-/** Until one is chosen, the system's theme is used. */
-export const theme = stored<"light" | "dark" | undefined>(localStorage, "stepwell.theme", undefined);
+import { useStored } from "./stored";
+import { switchTheme } from "./theme";
 
 const SECTIONS: [string, Page, ...Page[]][] = [
   ["State machines", "machines", "executions", "map-runs"],
   ["Activities", "activities"],
   ["Studio", "studio"],
 ];
-
-function switchTheme() {
-  const current = theme.get() ?? (matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light");
-  theme.set(current === "dark" ? "light" : "dark");
-}
 
 function signOut() {
   accessKey.set(undefined);

@@ -1,9 +1,7 @@
 import { json } from "@codemirror/lang-json";
 import { Annotation, EditorState, type Extension } from "@codemirror/state";
 import { EditorView } from "@codemirror/view";
-import { type RefObject, useEffectEvent, useLayoutEffect, useMemo, useRef } from "react";
-import { pretty } from "../json/text";
-import { CopyButton } from "../ui/Button";
+import { type RefObject, useEffectEvent, useLayoutEffect, useRef } from "react";
 import { theme, wrapping } from "./theme";
 
 interface Props {
@@ -70,19 +68,4 @@ function replaceText(view: EditorView, text: string) {
   while (from + tail < shorter && old.at(-1 - tail) === text.at(-1 - tail)) tail++;
   const changes = { from, to: old.length - tail, insert: text.slice(from, text.length - tail) };
   view.dispatch({ changes, annotations: fromOutside.of(true) });
-}
-
-/** A named piece of JSON data, indented, with a button to copy it. */
-export function Payload({ title, note, text }: { title: string; note?: string; text: string }) {
-  const indented = useMemo(() => pretty(text), [text]);
-  return (
-    <section className="payload">
-      <header>
-        <h3>{title}</h3>
-        <small>{note}</small>
-        <CopyButton text={indented} label={`Copy ${title}`} />
-      </header>
-      <Code key={title} label={title} value={indented} />
-    </section>
-  );
 }

@@ -15,20 +15,19 @@ export const typing = [
   keymap.of([...closeBracketsKeymap, ...defaultKeymap]),
 ];
 
-export const undoable = [history(), keymap.of(historyKeymap)];
+const undoable = [history(), keymap.of(historyKeymap)];
 
 interface Props {
   label: string;
-  hint?: string;
   value: string;
   onChange: (text: string) => void;
 }
 
 /** A form field for a JSON payload. */
-export function JsonInput({ label, hint, value, onChange }: Props) {
+export function JsonInput({ label, value, onChange }: Props) {
   const problem = useMemo(() => (value.trim() ? parse(value).error : undefined), [value]);
   return (
-    <Field label={label} hint={hint} problem={problem}>
+    <Field label={label} problem={problem}>
       <Code label={label} value={value} onChange={onChange} size="roomy" extensions={[typing, undoable]} />
     </Field>
   );

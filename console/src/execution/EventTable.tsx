@@ -1,17 +1,16 @@
 import { SearchX } from "lucide-react";
 import { useMemo } from "react";
-import { setParameters, useParameter } from "../app/route";
 import { detailsOf, type HistoryEvent } from "../history/events";
 import { lineage, type Status, type Trace } from "../history/trace";
+import { Filter, useFilter } from "../ui/Filter";
 import { clock, count, duration } from "../ui/format";
 import { Rows } from "../ui/Rows";
 import { Empty } from "../ui/states";
 import { focusOn, type Playback, timeOf } from "./playback";
 
 export function EventTable({ playback: { trace, at, focus } }: { playback: Playback }) {
-  const filter = useParameter("filter") ?? "";
+  const wanted = useFilter("filter");
   const events = useMemo(() => {
-    const wanted = filter.trim().toLowerCase();
     if (!wanted) return trace.events;
     const texts = (event: HistoryEvent) => [
       event.type,
@@ -21,17 +20,11 @@ export function EventTable({ playback: { trace, at, focus } }: { playback: Playb
     return trace.events.filter((event) =>
       texts(event).some((text) => typeof text === "string" && text.toLowerCase().includes(wanted)),
     );
-  }, [trace, filter]);
+  }, [trace, wanted]);
   return (
     <div className="events">
       <div className="toolbar">
-        <input
-          type="search"
-          aria-label="Filter events"
-          placeholder="Filter by type, state or data"
-          value={filter}
-          onChange={(event) => setParameters({ filter: event.target.value })}
-        />
+        <Filter parameter="filter" label="Filter events" hint="Filter by type, state or data" />
         <small>{count(events.length, "event")}</small>
       </div>
       <div className="rows-header">

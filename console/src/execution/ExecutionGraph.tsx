@@ -5,7 +5,7 @@ import type { State } from "../definition/outline";
 import { Canvas } from "../graph/Canvas";
 import type { Decoration } from "../graph/scene";
 import { momentOf, type Sighting } from "../history/moment";
-import { endOf, lineage, statusAt, type Thread } from "../history/trace";
+import { endOf, lineage, statusAt, type Thread, visitAt } from "../history/trace";
 import { Button } from "../ui/Button";
 import { count, duration } from "../ui/format";
 import { announce } from "../ui/toast";
@@ -14,7 +14,7 @@ import { focusOn, type Playback, timeOf } from "./playback";
 export function ExecutionGraph({ playback }: { playback: Playback }) {
   const { scope, trace, at, place } = playback;
   const moment = useMemo(() => momentOf(trace, at, place), [trace, at, place]);
-  const selected = place?.visit ?? place?.thread.parent;
+  const selected = visitAt(place);
 
   /** Keeps the same state selected in the newly shown iteration, if it got that far. */
   const show = (thread: Thread) => {

@@ -9,11 +9,11 @@ import { Button, LinkButton, Menu } from "../ui/Button";
 import { FormDialog } from "../ui/Dialog";
 import { download } from "../ui/download";
 import { Elapsed } from "../ui/Elapsed";
-import { Field } from "../ui/Field";
 import { count, date } from "../ui/format";
 import { PageHeader } from "../ui/PageHeader";
 import { StatusBadge } from "../ui/Status";
 import { Notice } from "../ui/states";
+import { FailureFields, failureIn } from "./FailureFields";
 import type { Playback } from "./playback";
 import { TestCaseDialog } from "./TestCaseDialog";
 
@@ -125,16 +125,9 @@ export function ExecutionHeader({ playback: { execution, definition, trace } }: 
           action="Stop execution"
           isDangerous
           onClose={close}
-          onSubmit={(field) =>
-            call("StopExecution", { executionArn, error: field("error"), cause: field("cause") })
-          }
+          onSubmit={(field) => call("StopExecution", { executionArn, ...failureIn(field) })}
         >
-          <Field label="Error" hint="Optional, as is the cause. Both are kept in the history.">
-            <input name="error" />
-          </Field>
-          <Field label="Cause">
-            <input name="cause" />
-          </Field>
+          <FailureFields hint="Optional, as is the cause. Both are kept in the history." />
         </FormDialog>
       )}
       {dialog === "redrive" && (

@@ -2,7 +2,7 @@ import { History } from "lucide-react";
 import { useMemo } from "react";
 import { setParameters, useParameter } from "../app/route";
 import { allScopes, outline } from "../definition/outline";
-import { Payload } from "../editor/Code";
+import { Payload } from "../editor/Payload";
 import { detailsOf } from "../history/events";
 import { type Recording, useRecording } from "../history/load";
 import { readTrace } from "../history/reader";

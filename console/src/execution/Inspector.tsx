@@ -2,11 +2,11 @@ import { Variable, X } from "lucide-react";
 import { useMemo } from "react";
 import { href, setParameters, useParameter } from "../app/route";
 import { findState } from "../definition/outline";
-import { Payload } from "../editor/Code";
+import { Payload } from "../editor/Payload";
 import { TypeIcon } from "../graph/icons";
 import { detailsOf, type HistoryEvent } from "../history/events";
 import { variablesAt } from "../history/moment";
-import { endOf, statusAt, type Visit } from "../history/trace";
+import { endOf, statusAt, type Visit, visitAt } from "../history/trace";
 import { parse, print } from "../json/text";
 import { literal, put, at as valueAt } from "../json/value";
 import { Button } from "../ui/Button";
@@ -24,7 +24,7 @@ export function Inspector({ playback, showsEvent }: { playback: Playback; showsE
   const { execution, definition, scope, trace, at, focus, place } = playback;
   const tab = tabNamed(TABS, useParameter("tab"));
   const event = showsEvent ? trace.events[focus - 1] : undefined;
-  const visit = place?.visit ?? place?.thread.parent;
+  const visit = visitAt(place);
   const state = useMemo(() => findState(scope, visit?.name), [scope, visit]);
   const close = (
     <Button tone="quiet" icon={X} label="Show the execution's input and output" onClick={() => focusOn(0)} />

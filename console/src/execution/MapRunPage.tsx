@@ -100,39 +100,43 @@ function Progress({ arn, run }: { arn: string; run: MapRun }) {
         </dl>
       </section>
       <ExecutionList source={{ mapRunArn: arn }} />
-      {isAdjusting && (
-        <FormDialog
-          title="Change limits"
-          action="Change"
-          onClose={() => setAdjusting(false)}
-          onSubmit={(field) =>
-            call("UpdateMapRun", {
-              mapRunArn: arn,
-              maxConcurrency: Number(field("concurrency")),
-              toleratedFailureCount: Number(field("count")),
-              toleratedFailurePercentage: Number(field("percentage")),
-            })
-          }
-        >
-          <Field label="Concurrency" hint="0 means 10,000.">
-            <input name="concurrency" type="number" min={0} required defaultValue={maxConcurrency} />
-          </Field>
-          <Field label="Failed items tolerated">
-            <input name="count" type="number" min={0} required defaultValue={toleratedFailureCount} />
-          </Field>
-          <Field label="Percentage of failed items tolerated">
-            <input
-              name="percentage"
-              type="number"
-              min={0}
-              max={100}
-              step="any"
-              required
-              defaultValue={toleratedFailurePercentage}
-            />
-          </Field>
-        </FormDialog>
-      )}
+      {isAdjusting && <LimitsDialog arn={arn} run={run} onClose={() => setAdjusting(false)} />}
     </>
+  );
+}
+
+function LimitsDialog({ arn, run, onClose }: { arn: string; run: MapRun; onClose: () => void }) {
+  return (
+    <FormDialog
+      title="Change limits"
+      action="Change"
+      onClose={onClose}
+      onSubmit={(field) =>
+        call("UpdateMapRun", {
+          mapRunArn: arn,
+          maxConcurrency: Number(field("concurrency")),
+          toleratedFailureCount: Number(field("count")),
+          toleratedFailurePercentage: Number(field("percentage")),
+        })
+      }
+    >
+      <Field label="Concurrency" hint="0 means 10,000.">
+        <input name="concurrency" type="number" min={0} required defaultValue={run.maxConcurrency} />
+      </Field>
+      <Field label="Failed items tolerated">
+        <input name="count" type="number" min={0} required defaultValue={run.toleratedFailureCount} />
+      </Field>
+      <Field label="Percentage of failed items tolerated">
+        <input
+          name="percentage"
+          type="number"
+          min={0}
+          max={100}
+          step="any"
+          required
+          defaultValue={run.toleratedFailurePercentage}
+        />
+      </Field>
+    </FormDialog>
   );
 }

@@ -3,7 +3,7 @@ import { parseArn } from "../api/arn";
 import { call } from "../api/client";
 import { print } from "../json/text";
 import type { Json } from "../json/value";
-import { FormDialog } from "../ui/Dialog";
+import { FormDialog, type Submitted } from "../ui/Dialog";
 import { download } from "../ui/download";
 import { Field } from "../ui/Field";
 
@@ -15,7 +15,7 @@ interface Props {
 
 export function TestCaseDialog({ execution: { executionArn, name }, definition, onClose }: Props) {
   const machine = parseArn(executionArn).name;
-  const save = async (field: (name: string) => string | undefined) => {
+  const save = async (field: Submitted) => {
     const definitionFile = field("definition");
     const { text } = await call("Console.ExportTestCase", { executionArn, definitionFile });
     download(`${name}.test.yaml`, text);

@@ -1,6 +1,6 @@
 import { ChevronDown, ChevronRight } from "lucide-react";
 import { type ReactNode, useMemo, useState } from "react";
-import { endOf, lineage, statusAt, type Thread, type Visit } from "../history/trace";
+import { endOf, lineage, statusAt, type Thread, type Visit, visitAt } from "../history/trace";
 import { count, duration, now } from "../ui/format";
 import { Rows } from "../ui/Rows";
 import { StatusIcon } from "../ui/Status";
@@ -22,10 +22,7 @@ export function Timeline({ playback }: { playback: Playback }) {
   const { trace, at, place, execution } = playback;
   const [toggled, setToggled] = useState<ReadonlyMap<string, boolean>>(new Map());
   const rows = useMemo(() => {
-    const inFocus = new Set([
-      place?.thread,
-      ...lineage(place?.visit ?? place?.thread.parent).map(({ thread }) => thread),
-    ]);
+    const inFocus = new Set([place?.thread, ...lineage(visitAt(place)).map(({ thread }) => thread)]);
     return flatten(
       trace.root,
       (key, run) => toggled.get(key) ?? (isVisit(run) || run.parent?.type === "Parallel" || inFocus.has(run)),

@@ -1,7 +1,7 @@
 import { useMemo } from "react";
 import { useCall } from "../api/queries";
 import type { State } from "../definition/outline";
-import { Payload } from "../editor/Code";
+import { Payload } from "../editor/Payload";
 import { recordedStages, rerun, type StageData, stagesOf } from "../history/stages";
 import type { Visit } from "../history/trace";
 import { pretty } from "../json/text";

@@ -3,13 +3,14 @@ import type { Execution, OpenTask } from "../api/actions";
 import { parseArn } from "../api/arn";
 import { call } from "../api/client";
 import { useCall } from "../api/queries";
-import { Payload } from "../editor/Code";
 import { JsonInput } from "../editor/JsonInput";
+import { Payload } from "../editor/Payload";
 import { Button, CopyButton } from "../ui/Button";
 import { FormDialog } from "../ui/Dialog";
 import { Field } from "../ui/Field";
 import { Notice } from "../ui/states";
 import { Tabs } from "../ui/Tabs";
+import { FailureFields, failureIn } from "./FailureFields";
 
 /** Offers to answer the tasks that wait for their token. `version` changes whenever the history grows. */
 export function WaitingTasks({
@@ -58,7 +59,7 @@ function AnswerDialog({ tasks, onClose }: { tasks: OpenTask[]; onClose: () => vo
       onSubmit={(field) =>
         outcome === "success"
           ? call("SendTaskSuccess", { taskToken, output })
-          : call("SendTaskFailure", { taskToken, error: field("error"), cause: field("cause") })
+          : call("SendTaskFailure", { taskToken, ...failureIn(field) })
       }
     >
       {tasks.length > 1 && (
@@ -88,14 +89,7 @@ function AnswerDialog({ tasks, onClose }: { tasks: OpenTask[]; onClose: () => vo
       {outcome === "success" ? (
         <JsonInput label="Output" value={output} onChange={setOutput} />
       ) : (
-        <>
-          <Field label="Error">
-            <input name="error" />
-          </Field>
-          <Field label="Cause">
-            <input name="cause" />
-          </Field>
-        </>
+        <FailureFields />
       )}
     </FormDialog>
   );

@@ -13,7 +13,6 @@ export interface HistoryEvent {
 export interface Details {
   name?: string;
   index?: number;
-  length?: number;
   input?: string;
   parameters?: string;
   output?: string;

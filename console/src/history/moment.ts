@@ -1,7 +1,16 @@
 /** What an execution looked like just after one of its events. */
 import type { Transition } from "../definition/outline";
 import { detailsOf } from "./events";
-import { lineage, type Place, type Status, statusAt, type Thread, type Trace, type Visit } from "./trace";
+import {
+  lineage,
+  type Place,
+  type Status,
+  statusAt,
+  type Thread,
+  type Trace,
+  type Visit,
+  visitAt,
+} from "./trace";
 
 export interface Sighting {
   /** The latest visit, or the one in focus. */
@@ -25,7 +34,7 @@ export function momentOf(trace: Trace, at: number, focus?: Place): Moment {
   const steps = new Set<string>();
   const step = (from: string | undefined, to: string | undefined, isCatch: boolean) =>
     JSON.stringify([from, to, isCatch]);
-  const around = lineage(focus?.visit ?? focus?.thread.parent);
+  const around = lineage(visitAt(focus));
   const threadsInFocus = new Set([focus?.thread, ...around.map((visit) => visit.thread)]);
 
   const walk = (thread: Thread) => {

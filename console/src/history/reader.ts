@@ -1,5 +1,5 @@
 /** Builds a trace from a flat history. `previousEventId` ties each event to its thread. */
-import { allScopes, type Scope } from "../definition/outline";
+import { allStates, type Scope } from "../definition/outline";
 import { detailsOf, type HistoryEvent } from "./events";
 import {
   type Attempt,
@@ -11,6 +11,7 @@ import {
   type Thread,
   type Trace,
   type Visit,
+  visitAt,
 } from "./trace";
 
 export function readTrace(events: HistoryEvent[], machine: Scope): Trace {
@@ -46,7 +47,7 @@ class Reader {
   private now = 0;
 
   constructor(machine: Scope) {
-    for (const { name: parent, type, scopes } of allScopes(machine).flatMap((scope) => scope.states)) {
+    for (const { name: parent, type, scopes } of allStates(machine)) {
       scopes.forEach((scope, index) => {
         for (const { name } of scope.states) this.homes.set(name, { parent, type, index });
       });
@@ -81,7 +82,7 @@ class Reader {
       const branch = this.resumed.find((visit) => visit.thread.parent === place.visit && test(visit));
       if (branch) return branch;
     }
-    for (let visit = place.visit ?? place.thread.parent; visit; visit = visit.thread.parent) {
+    for (let visit = visitAt(place); visit; visit = visit.thread.parent) {
       if (test(visit)) return visit;
     }
     return this.resumed.find(test);

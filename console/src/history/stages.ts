@@ -4,6 +4,7 @@
  */
 import type { Execution, Stage, StateTest } from "../api/actions";
 import { parseArn } from "../api/arn";
+import { canFail } from "../definition/fields";
 import type { State } from "../definition/outline";
 import { print } from "../json/text";
 import { at, type Json, JsonNumber, put } from "../json/value";
@@ -84,7 +85,7 @@ export function rerun({ trace, visit, execution, definition, state }: Rerun): St
     variables: `{${variables.join(",")}}`,
     inspectionLevel: "DEBUG",
   };
-  if (!["Task", "Map", "Parallel"].includes(state.type)) return request;
+  if (!canFail(state.type)) return request;
 
   const time = (seconds = 0) => new Date(Math.round(seconds * 1000)).toISOString();
   const context = JSON.stringify({

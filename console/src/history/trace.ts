@@ -59,6 +59,9 @@ export interface Place {
   visit?: Visit;
 }
 
+/** The innermost visit at a place. Between the states of a branch or an iteration, that is the one around it. */
+export const visitAt = (place: Place | undefined): Visit | undefined => place?.visit ?? place?.thread.parent;
+
 export const statusAt = (run: Run, moment = Infinity): Status =>
   run.changes.findLast(({ at }) => at <= moment)?.status ?? "running";
 

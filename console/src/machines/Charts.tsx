@@ -88,7 +88,7 @@ function Chart({ title, legend, buckets, format, stack }: Props) {
         <h2>{title}</h2>
         {legend}
       </figcaption>
-      <small className="axis">{format(tallest)}</small>
+      <small>{format(tallest)}</small>
       <div className="bars">
         {bars.map(({ start, parts }) => (
           <div

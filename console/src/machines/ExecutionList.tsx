@@ -5,9 +5,11 @@ import { parseArn } from "../api/arn";
 import { href, setParameters, useRoute } from "../app/route";
 import { Button } from "../ui/Button";
 import { Elapsed } from "../ui/Elapsed";
+import { Filter, useFilter } from "../ui/Filter";
 import { count, date } from "../ui/format";
 import { EXECUTION_STATUSES, StatusBadge, wordFor } from "../ui/Status";
 import { Empty, Loaded } from "../ui/states";
+import { Table } from "../ui/Table";
 import { type Source, useExecutions } from "./listing";
 
 const PAGE = 50;
@@ -15,19 +17,18 @@ const PAGE = 50;
 /** The API filters by status. Name and time are matched here, among the executions read so far. */
 export function ExecutionList({ source }: { source: Source }) {
   const { parameters } = useRoute();
-  const [status, name, after, before] = ["status", "name", "after", "before"].map(
-    (key) => parameters.get(key) ?? "",
-  );
+  const parameter = (key: string) => parameters.get(key) ?? "";
+  const [status, after, before] = [parameter("status"), parameter("after"), parameter("before")];
   const query = useExecutions(source, status || undefined);
   const [shown, setShown] = useState(PAGE);
   const bind = (key: string) => ({
-    value: parameters.get(key) ?? "",
+    value: parameter(key),
     onChange: (event: { target: { value: string } }) => setParameters({ [key]: event.target.value }),
   });
-  const from = Date.parse(after ?? "") / 1000 || 0;
+  const from = Date.parse(after) / 1000 || 0;
   // A time is given to the minute, and includes that minute.
-  const to = Date.parse(before ?? "") / 1000 + 60 || Infinity;
-  const wanted = name?.trim().toLowerCase() ?? "";
+  const to = Date.parse(before) / 1000 + 60 || Infinity;
+  const wanted = useFilter("name");
   const isSearch = Boolean(wanted || after || before);
   const read = query.data ?? [];
   const matching = read.filter(
@@ -39,7 +40,7 @@ export function ExecutionList({ source }: { source: Source }) {
   return (
     <section className="card flush">
       <div className="toolbar">
-        <input type="search" aria-label="Filter by name" placeholder="Filter by name" {...bind("name")} />
+        <Filter parameter="name" label="Filter by name" />
         <select aria-label="Status" {...bind("status")}>
           <option value="">Any status</option>
           {EXECUTION_STATUSES.map((each) => (
@@ -105,34 +106,32 @@ function ExecutionTable({ executions, isChild }: { executions: ExecutionSummary[
       .flatMap((arn) => (arn ? parseArn(arn).qualifier : []))
       .join(" → ");
   return (
-    <table>
-      <thead>
-        <tr>
-          <th>Name</th>
-          <th>Status</th>
-          <th>{isChild ? "Items" : "Version"}</th>
-          <th className="number">Started</th>
-          <th className="number">Duration</th>
+    <Table
+      columns={[
+        "Name",
+        "Status",
+        isChild ? "Items" : "Version",
+        { number: "Started" },
+        { number: "Duration" },
+      ]}
+      items={executions}
+    >
+      {(execution) => (
+        <tr key={execution.executionArn}>
+          <td className="name">
+            <a href={href("executions", execution.executionArn)}>{execution.name}</a>
+          </td>
+          <td>
+            <StatusBadge status={execution.status} />{" "}
+            {Boolean(execution.redriveCount) && <span className="tag">Redriven</span>}
+          </td>
+          <td className="muted">{isChild ? execution.itemCount : release(execution) || "–"}</td>
+          <td className="number muted">{date(execution.startDate)}</td>
+          <td className="number">
+            <Elapsed of={execution} />
+          </td>
         </tr>
-      </thead>
-      <tbody>
-        {executions.map((execution) => (
-          <tr key={execution.executionArn}>
-            <td className="name">
-              <a href={href("executions", execution.executionArn)}>{execution.name}</a>
-            </td>
-            <td>
-              <StatusBadge status={execution.status} />{" "}
-              {Boolean(execution.redriveCount) && <span className="tag">Redriven</span>}
-            </td>
-            <td className="muted">{isChild ? execution.itemCount : release(execution) || "–"}</td>
-            <td className="number muted">{date(execution.startDate)}</td>
-            <td className="number">
-              <Elapsed of={execution} />
-            </td>
-          </tr>
-        ))}
-      </tbody>
-    </table>
+      )}
+    </Table>
   );
 }

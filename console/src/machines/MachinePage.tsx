@@ -6,7 +6,7 @@ import { call } from "../api/client";
 import { useCall } from "../api/queries";
 import { href, navigate, setParameters, useParameter } from "../app/route";
 import { findState, outline } from "../definition/outline";
-import { Payload } from "../editor/Code";
+import { Payload } from "../editor/Payload";
 import { Canvas } from "../graph/Canvas";
 import { parse, print } from "../json/text";
 import { at } from "../json/value";
@@ -16,11 +16,12 @@ import { date } from "../ui/format";
 import { PageHeader } from "../ui/PageHeader";
 import { Loaded } from "../ui/states";
 import { Tabs, tabNamed } from "../ui/Tabs";
+import { Aliases } from "./Aliases";
 import { Charts } from "./Charts";
 import { ExecutionList } from "./ExecutionList";
-import { Releases } from "./Releases";
 import { StartDialog } from "./StartDialog";
 import { Triggers } from "./Triggers";
+import { Versions } from "./Versions";
 
 /** A state machine, or one version of it. */
 export function MachinePage({ arn }: { arn: string }) {
@@ -79,7 +80,12 @@ function MachineView({ arn, machine }: { arn: string; machine: Machine }) {
         </>
       )}
       {tab === "definition" && <Definition text={machine.definition} />}
-      {tab === "versions" && <Releases machineArn={machineArn} />}
+      {tab === "versions" && (
+        <>
+          <Aliases machineArn={machineArn} />
+          <Versions machineArn={machineArn} />
+        </>
+      )}
       {tab === "triggers" && <Triggers machineArn={machineArn} />}
       {dialog === "start" && <StartDialog machineArn={machineArn} target={arn} onClose={close} />}
       {dialog === "delete" && (

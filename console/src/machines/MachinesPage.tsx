@@ -2,14 +2,22 @@ import { Plus, SearchX, Workflow } from "lucide-react";
 import { useState } from "react";
 import type { MachineSummary } from "../api/actions";
 import { LIST_POLL, useCall, useList } from "../api/queries";
-import { href, setParameters, useParameter } from "../app/route";
+import { href } from "../app/route";
 import { Button, LinkButton } from "../ui/Button";
+import { Filter, useFilter } from "../ui/Filter";
 import { count, date } from "../ui/format";
 import { PageHeader } from "../ui/PageHeader";
 import { colourOf, EXECUTION_STATUSES, wordFor } from "../ui/Status";
 import { Empty, Loaded } from "../ui/states";
+import { Table } from "../ui/Table";
 
 const PAGE = 25;
+const COLUMNS = [
+  "Name",
+  "Type",
+  ...EXECUTION_STATUSES.map((status) => ({ number: wordFor(status) })),
+  { number: "Created" },
+];
 
 export function MachinesPage() {
   const query = useList("ListStateMachines", {}, (page) => page.stateMachines);
@@ -42,44 +50,22 @@ export function MachinesPage() {
 }
 
 function MachineTable({ machines }: { machines: MachineSummary[] }) {
-  const filter = useParameter("name") ?? "";
+  const wanted = useFilter("name");
   const [shown, setShown] = useState(PAGE);
-  const matching = machines.filter(({ name }) => name.toLowerCase().includes(filter.trim().toLowerCase()));
+  const matching = machines.filter(({ name }) => name.toLowerCase().includes(wanted));
   return (
     <>
       <div className="toolbar">
-        <input
-          type="search"
-          aria-label="Filter by name"
-          placeholder="Filter by name"
-          value={filter}
-          onChange={(event) => setParameters({ name: event.target.value })}
-        />
+        <Filter parameter="name" label="Filter by name" />
         <small>{count(matching.length, "state machine")}</small>
       </div>
-      {matching.length === 0 ? (
-        <Empty icon={SearchX} title="No state machine matches" />
-      ) : (
-        <table>
-          <thead>
-            <tr>
-              <th>Name</th>
-              <th>Type</th>
-              {EXECUTION_STATUSES.map((status) => (
-                <th key={status} className="number">
-                  {wordFor(status)}
-                </th>
-              ))}
-              <th className="number">Created</th>
-            </tr>
-          </thead>
-          <tbody>
-            {matching.slice(0, shown).map((machine) => (
-              <MachineRow key={machine.stateMachineArn} {...machine} />
-            ))}
-          </tbody>
-        </table>
-      )}
+      <Table
+        columns={COLUMNS}
+        items={matching.slice(0, shown)}
+        empty={<Empty icon={SearchX} title="No state machine matches" />}
+      >
+        {(machine) => <MachineRow key={machine.stateMachineArn} {...machine} />}
+      </Table>
       {matching.length > shown && (
         <footer>
           <Button onClick={() => setShown(shown + PAGE)}>Show more</Button>

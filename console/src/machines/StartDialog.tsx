@@ -5,9 +5,9 @@ import { useCall } from "../api/queries";
 import { href, navigate } from "../app/route";
 import { JsonInput } from "../editor/JsonInput";
 import { pretty } from "../json/text";
-import { FormDialog } from "../ui/Dialog";
+import { FormDialog, type Submitted } from "../ui/Dialog";
 import { Field } from "../ui/Field";
-import { useAliases, useVersions } from "./Releases";
+import { useAliases, useVersions } from "./releases";
 
 interface Props {
   machineArn: string;
@@ -41,7 +41,7 @@ export function StartDialog({
     given === undefined ? (lastInputs.get(machineArn) ?? "{}") : pretty(given),
   );
 
-  const start = async (field: (name: string) => string | undefined) => {
+  const start = async (field: Submitted) => {
     const testCase = field("testCase");
     // An input that was not edited goes as it came: indenting could take it past the size limit.
     const text = given !== undefined && input === pretty(given) ? given : input.trim() || "{}";

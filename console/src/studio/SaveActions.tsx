@@ -6,10 +6,10 @@ import { defaultRole } from "../api/arn";
 import { call } from "../api/client";
 import { queryClient, refresh, useAccount } from "../api/queries";
 import { href, navigate, useRoute } from "../app/route";
-import { PublishDialog } from "../machines/Releases";
 import { StartDialog } from "../machines/StartDialog";
+import { PublishDialog } from "../machines/Versions";
 import { Button } from "../ui/Button";
-import { FormDialog } from "../ui/Dialog";
+import { FormDialog, type Submitted } from "../ui/Dialog";
 import { Field } from "../ui/Field";
 import { usePageKeys } from "../ui/keys";
 import { announce, complain } from "../ui/toast";
@@ -58,7 +58,7 @@ export function SaveActions({ machine, draft, type, onTypeChange }: Props) {
     save();
   });
 
-  const create = async (field: (name: string) => string | undefined) => {
+  const create = async (field: Submitted) => {
     const request = {
       name: field("name")?.trim() ?? "",
       roleArn: field("role")?.trim() ?? role,

@@ -5,6 +5,9 @@ import { refresh } from "../api/queries";
 import { Button } from "./Button";
 import { Notice } from "./states";
 
+/** Reads a named control of a submitted form, and gives `undefined` for an empty one. */
+export type Submitted = (name: string) => string | undefined;
+
 interface Props {
   title: string;
   /** What the submit button says. */
@@ -13,8 +16,7 @@ interface Props {
   isWide?: boolean;
   /** For a form whose result is shown in the dialog itself. */
   staysOpen?: boolean;
-  /** `field` reads a named control, and gives `undefined` for an empty one. */
-  onSubmit: (field: (name: string) => string | undefined) => Promise<unknown>;
+  onSubmit: (field: Submitted) => Promise<unknown>;
   onClose: () => void;
   children: ReactNode;
 }

@@ -35,7 +35,7 @@ export function PageHeader({ title, trail = [], arn, badge, facts, children }: P
   );
 }
 
-export function Facts({ facts }: { facts: Record<string, ReactNode> }) {
+function Facts({ facts }: { facts: Record<string, ReactNode> }) {
   return (
     <dl className="facts">
       {Object.entries(facts).map(([name, value]) =>

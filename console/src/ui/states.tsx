@@ -38,7 +38,7 @@ export function Failed({ error, retry = refresh }: { error: Error; retry?: () =>
   );
 }
 
-type Query<T> = Pick<UseQueryResult<T>, "data" | "error">;
+export type Query<T> = Pick<UseQueryResult<T>, "data" | "error">;
 
 /** Shows a query's data. If reading it again fails, the data stays, under a warning. */
 export function Loaded<T>({

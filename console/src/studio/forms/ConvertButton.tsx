@@ -1,9 +1,9 @@
 import { useMutation } from "@tanstack/react-query";
 import { Wand } from "lucide-react";
-import { useEffect, useRef } from "react";
 import { call } from "../../api/client";
 import { parse, print } from "../../json/text";
 import { Button } from "../../ui/Button";
+import { useLatest } from "../../ui/latest";
 import { Notice } from "../../ui/states";
 import { announce } from "../../ui/toast";
 import { useDesign } from "../design";
@@ -11,10 +11,7 @@ import { useDesign } from "../design";
 /** Has the server rewrite the named states in JSONata, or all of them, and lists what it could not rewrite. */
 export function ConvertButton({ states, children }: { states?: string[]; children: string }) {
   const { definition, edit } = useDesign();
-  const latest = useRef(definition);
-  useEffect(() => {
-    latest.current = definition;
-  });
+  const latest = useLatest(definition);
   const convert = useMutation({
     async mutationFn() {
       const result = await call("Console.ConvertToJsonata", { definition: print(definition), states });

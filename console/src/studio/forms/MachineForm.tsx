@@ -1,12 +1,9 @@
-/** What the inspector shows when no state is selected. */
-import { Trash2 } from "lucide-react";
 import { MACHINE } from "../../definition/fields";
-import type { Transition } from "../../definition/outline";
-import { Button } from "../../ui/Button";
 import { useDesign } from "../design";
 import { ConvertButton } from "./ConvertButton";
 import { Fields, Target } from "./controls";
 
+/** What the inspector shows when nothing is selected. */
 export function MachineForm() {
   const { scope, language } = useDesign();
   return (
@@ -32,22 +29,6 @@ export function MachineForm() {
             <kbd>Ctrl S</kbd> saves.
           </dd>
         </dl>
-      </div>
-    </aside>
-  );
-}
-
-export function TransitionForm({ transition, onDelete }: { transition: Transition; onDelete: () => void }) {
-  return (
-    <aside className="inspector" aria-label="Transition">
-      <header>
-        <h2>From {transition.from ?? "the start"}</h2>
-        <Button tone="quiet" icon={Trash2} label="Delete transition" onClick={onDelete} />
-      </header>
-      <div className="stack scroll">
-        {transition.label && <code>{transition.label}</code>}
-        <Target label="Go to" transition={transition} />
-        <p className="muted">Click anything in the palette to put it on this transition.</p>
       </div>
     </aside>
   );

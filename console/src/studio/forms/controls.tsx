@@ -2,7 +2,7 @@
 import { autocompletion } from "@codemirror/autocomplete";
 import { placeholder } from "@codemirror/view";
 import { ArrowDown, ArrowUp, ChevronRight, Plus, Trash2 } from "lucide-react";
-import { type ReactNode, useEffect, useRef, useState } from "react";
+import { type ReactNode, useState } from "react";
 import { append, removeItem, retarget, swapItems } from "../../definition/edit";
 import { enter, textOf } from "../../definition/entry";
 import type { FieldSpec } from "../../definition/fields";
@@ -13,6 +13,7 @@ import { print } from "../../json/text";
 import { arrayAt, at, type Json, objectAt, type Path, put, stringAt } from "../../json/value";
 import { Button } from "../../ui/Button";
 import { Field } from "../../ui/Field";
+import { useLatest } from "../../ui/latest";
 import { completeExpression, variablesIn } from "../completion";
 import { useDesign } from "../design";
 
@@ -49,10 +50,7 @@ export function Control({ owner, spec }: { owner: Path; spec: FieldSpec }) {
       edit(put(definition, owner, edited), pathId([...owner, ...spec.path]));
   };
 
-  const latest = useRef(design);
-  useEffect(() => {
-    latest.current = design;
-  });
+  const latest = useLatest(design);
   const completion = () =>
     autocompletion({
       icons: false,
