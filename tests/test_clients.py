@@ -12,8 +12,8 @@ from api_calls import ECHO, task
 from conftest import BINARY, ROLE, ROOT, machine
 
 EXAMPLES = ROOT / "examples"
-TERRAFORM = shutil.which("terraform")
-# Where conda-forge puts the AWS provider. The test downloads nothing.
+TERRAFORM = shutil.which("terraform", path=ROOT / "target/terraform/bin") or shutil.which("terraform")
+# By default, where conda-forge puts the AWS provider. The test downloads nothing.
 PLUGINS = Path(os.environ.get("TF_PLUGIN_DIR") or Path(TERRAFORM or "").resolve().parent.parent / "plugins")
 
 with_and_without_keys = pytest.mark.parametrize(
@@ -49,9 +49,18 @@ def test_aws_cli(serve, keys):
     assert events[-1]["executionSucceededEventDetails"]["output"] == "2"
 
 
-def test_the_pytest_example(tmp_path):
+@with_and_without_keys
+def test_boto3(serve, keys):
+    server = serve(env=keys)
+    express = server.create(ECHO, "Echo", type="EXPRESS")
+    assert server.sfn.start_sync_execution(stateMachineArn=express, input="[1]")["output"] == "[1]"
+    assert server.sfn.test_state(definition='{"Type": "Succeed"}', input="[2]")["output"] == "[2]"
+
+
+@with_and_without_keys
+def test_boto3_in_the_pytest_example(keys, tmp_path):
     command = [sys.executable, "-m", "pytest", "-p", "no:cacheprovider", f"--basetemp={tmp_path}", "."]
-    assert " passed" in run(command, EXAMPLES / "pytest", STEPWELL_BIN=str(BINARY))
+    assert " passed" in run(command, EXAMPLES / "pytest", STEPWELL_BIN=str(BINARY), **keys)
 
 
 @pytest.mark.skipif(not (EXAMPLES / "vitest/node_modules").is_dir(), reason="needs `npm install` in examples/vitest")
@@ -61,7 +70,8 @@ def test_the_javascript_sdk_in_the_vitest_example(keys):
 
 
 @pytest.mark.skipif(
-    not (TERRAFORM and PLUGINS.is_dir()), reason="needs terraform, and its AWS provider in TF_PLUGIN_DIR"
+    not (TERRAFORM and PLUGINS.is_dir()),
+    reason="needs terraform, and its AWS provider 6 in TF_PLUGIN_DIR; with micromamba, scripts/test installs both",
 )
 def test_the_terraform_example(serve, tmp_path):
     server = serve(env={"STEPWELL_ACCESS_KEYS": "test:test"})
@@ -88,6 +98,10 @@ def test_the_terraform_example(serve, tmp_path):
     assert request_reaching_the_worker() == {"order": 7, "team": "finance"}
 
     [created] = server.sfn.list_state_machines()["stateMachines"]
+    [activity] = server.sfn.list_activities()["activities"]
+    for arn in created["stateMachineArn"], activity["activityArn"]:
+        assert server.sfn.list_tags_for_resource(resourceArn=arn)["tags"] == [{"key": "team", "value": "finance"}]
+
     for execution in server.sfn.list_executions(stateMachineArn=created["stateMachineArn"])["executions"]:
         server.sfn.stop_execution(executionArn=execution["executionArn"])
     terraform("destroy", "-auto-approve")
