@@ -1,19 +1,13 @@
-"""What stands in for AWS in tests: a real moto_server, and a server that answers from a script."""
+"""What stands in for AWS in tests: a server that answers from a script. The fixture `moto` is the other stand-in."""
 
 import json
-import shutil
-import socket
 import subprocess
-import sys
 import threading
-from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from email.message import Message
-from http.client import HTTPConnection
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
 
-from conftest import eventually, machine
+from conftest import machine
 
 
 def task(resource, parameters, **fields):
@@ -36,34 +30,6 @@ def self_signed(folder):
     command = ["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-out", certificate, "-keyout", key]
     subprocess.run([*command, *subject], check=True, capture_output=True)
     return certificate, key
-
-
-@contextmanager
-def moto_server():
-    """The URL of a moto_server that runs until the block ends."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    program = shutil.which("moto_server", path=Path(sys.executable).parent) or "moto_server"
-    command = [program, "-H", "127.0.0.1", "-p", str(port)]
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-
-    def is_listening():
-        assert process.poll() is None, "moto_server exited"
-        with socket.socket() as client:
-            return client.connect_ex(("127.0.0.1", port)) == 0
-
-    try:
-        eventually(is_listening)
-        url = f"http://127.0.0.1:{port}"
-        without_docker = {service: {"use_docker": False} for service in ("batch", "lambda")}
-        headers = {"Content-Type": "application/json"}
-        with closing(HTTPConnection("127.0.0.1", port)) as connection:
-            connection.request("POST", "/moto-api/config", json.dumps(without_docker), headers)
-            assert connection.getresponse().status < 300
-        yield url
-    finally:
-        process.kill()
-        process.wait()
 
 
 @dataclass

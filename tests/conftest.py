@@ -6,8 +6,13 @@ STEPWELL_BIN names the binary. Every process starts in the test's own temporary 
 import json
 import os
 import re
+import shutil
+import socket
 import subprocess
+import sys
 import time
+from contextlib import closing
+from http.client import HTTPConnection
 from pathlib import Path
 
 import boto3
@@ -39,6 +44,21 @@ def eventually(probe):
         assert time.monotonic() < deadline, "the condition never held"
         time.sleep(0.02)
     return result
+
+
+def free_port():
+    """For a program that cannot be told to take any port and say which."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def await_listening(process, port):
+    def is_listening():
+        assert process.poll() is None, f"{process.args[0]} exited"
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", port)) == 0
+
+    eventually(is_listening)
 
 
 def machine(**states):
@@ -155,3 +175,21 @@ def write(tmp_path):
         return name
 
     return save
+
+
+@pytest.fixture(scope="module")
+def moto():
+    """The URL of a real moto_server, which stands in for AWS."""
+    port = free_port()
+    program = shutil.which("moto_server", path=Path(sys.executable).parent) or "moto_server"
+    command = [program, "-H", "127.0.0.1", "-p", str(port)]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+        try:
+            await_listening(process, port)
+            without_docker = json.dumps({service: {"use_docker": False} for service in ("batch", "lambda")})
+            with closing(HTTPConnection("127.0.0.1", port)) as connection:
+                connection.request("POST", "/moto-api/config", without_docker, {"Content-Type": "application/json"})
+                assert connection.getresponse().status < 300
+            yield f"http://127.0.0.1:{port}"
+        finally:
+            process.kill()

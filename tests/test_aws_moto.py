@@ -6,14 +6,8 @@ from datetime import datetime
 
 import boto3
 import pytest
-from aws_stand_ins import moto_server, run_task, task
+from aws_stand_ins import run_task, task
 from conftest import ROLE, eventually
-
-
-@pytest.fixture(scope="module")
-def moto():
-    with moto_server() as url:
-        yield url
 
 
 @pytest.fixture

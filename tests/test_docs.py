@@ -7,7 +7,6 @@ import re
 import shlex
 import shutil
 import signal
-import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -15,7 +14,7 @@ from typing import NamedTuple
 
 import pytest
 import yaml
-from conftest import BINARY, PATIENCE, ROOT
+from conftest import BINARY, PATIENCE, ROOT, free_port
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 EXAMPLES = re.findall(r"^\| `(\S+)` .* `(stepwell [^`]+)` \|$", (ROOT / "examples" / "README.md").read_text(), re.M)
@@ -96,8 +95,7 @@ def test_the_commands_of_a_page_succeed(page, project, tmp_path):
     script = "\n".join(script_of(page))
     if ADDRESS in script and "stepwell serve" not in script:
         script = f"stepwell serve\n{script}"
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        address = f"127.0.0.1:{probe.getsockname()[1]}"
+    address = f"127.0.0.1:{free_port()}"
     environment = os.environ | {
         "BINARY": str(BINARY),
         "ADDRESS": address,

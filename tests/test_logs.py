@@ -4,7 +4,6 @@ import json
 
 import boto3
 import pytest
-from aws_stand_ins import moto_server
 from conftest import eventually, machine
 
 DONE = machine(Done={"Type": "Succeed"})
@@ -13,12 +12,6 @@ DONE = machine(Done={"Type": "Succeed"})
 def logging(level="ALL", data=True):
     group = {"logGroupArn": "arn:aws:logs:us-east-1:123456789012:log-group:/aws/states/orders:*"}
     return {"level": level, "includeExecutionData": data, "destinations": [{"cloudWatchLogsLogGroup": group}]}
-
-
-@pytest.fixture(scope="module")
-def moto():
-    with moto_server() as url:
-        yield url
 
 
 @pytest.fixture

@@ -7,19 +7,13 @@ import subprocess
 
 import boto3
 import pytest
-from aws_stand_ins import Reply, Script, moto_server
+from aws_stand_ins import Reply, Script
 from conftest import BINARY, eventually, machine
 from distributed_maps import ECHO, WRITER, csv_reader, distributed, reader
 
 ROWS = int(os.environ.get("STEPWELL_MAP_ROWS", "4000"))
 COMPACT = WRITER | {"WriterConfig": {"Transformation": "COMPACT", "OutputType": "JSON"}}
 NAP = machine(Nap={"Type": "Wait", "SecondsPath": "$", "End": True})
-
-
-@pytest.fixture(scope="module")
-def moto():
-    with moto_server() as url:
-        yield url
 
 
 @pytest.fixture(scope="module")

@@ -4,9 +4,9 @@ import signal
 import subprocess
 
 import pytest
+from api_calls import ECHO
 from conftest import BINARY, PATIENCE, ROOT, machine
 
-ECHO = machine(Echo={"Type": "Pass", "End": True})
 SAGA = ["order.asl.json", "--input", "@order.json", "--skip-waits"]
 PAID = {"parcels": 2, "receipt": "Order A-17: paid 42"}
 DECLINED = {"Error": "OrderFailed", "Cause": "Order A-17 was not charged: CardDeclined"}

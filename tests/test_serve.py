@@ -3,13 +3,10 @@ import subprocess
 import sys
 import urllib.request
 
+from api_calls import constant
 from conftest import PATIENCE, ROOT, eventually, machine
 
 ARN = "arn:aws:states:us-east-1:123456789012:stateMachine:"
-
-
-def constant(result):
-    return machine(Give={"Type": "Pass", "Result": result, "End": True})
 
 
 def test_the_aws_cli_runs_a_configured_machine(serve):

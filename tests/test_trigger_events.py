@@ -5,7 +5,6 @@ import itertools
 import json
 import os
 import shutil
-import socket
 import subprocess
 import threading
 from collections import Counter
@@ -13,7 +12,7 @@ from datetime import datetime
 
 import pytest
 from botocore.exceptions import BotoCoreError, ClientError
-from conftest import ROOT, eventually, machine
+from conftest import ROOT, await_listening, eventually, free_port, machine
 from paho.mqtt import publish
 from triggers_project import ARN, ECHO, call, executions, inputs, kept, project, put
 
@@ -39,9 +38,7 @@ class Broker:
     """A mosquitto on loopback."""
 
     def __init__(self, directory, *settings):
-        with socket.socket() as free:
-            free.bind(("127.0.0.1", 0))
-            self.port = free.getsockname()[1]
+        self.port = free_port()
         lines = [f"listener {self.port} 127.0.0.1", "allow_anonymous true", "user root", *settings]
         self.config = directory / f"mosquitto-{self.port}.conf"
         self.config.write_text("\n".join(lines) + "\n")
@@ -50,11 +47,7 @@ class Broker:
     def start(self):
         program = shutil.which("mosquitto", path=os.environ["PATH"] + ":/usr/sbin")
         self.process = subprocess.Popen([program, "-c", self.config], stderr=subprocess.DEVNULL)
-        eventually(self.is_listening)
-
-    def is_listening(self):
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", self.port)) == 0
+        await_listening(self.process, self.port)
 
     def stop(self):
         self.process.terminate()

@@ -4,10 +4,10 @@ import json
 import urllib.error
 import urllib.request
 
-from conftest import eventually, machine
+from api_calls import ECHO
+from conftest import eventually
 
 ARN = "arn:aws:states:us-east-1:123456789012:stateMachine:"
-ECHO = machine(Echo={"Type": "Pass", "End": True})
 
 
 def project(write, triggers, **machines):
