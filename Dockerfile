@@ -3,15 +3,20 @@
 FROM node:22-bookworm-slim AS node
 
 FROM rust:1.95-bookworm AS build
-# Node.js builds the console.
+# Python gathers the licence notices, and Node.js builds the console.
+RUN apt-get update && apt-get install --yes --no-install-recommends python3
 COPY --from=node /usr/local /opt/node
 ENV PATH=/opt/node/bin:$PATH STEPWELL_CONSOLE=require
 WORKDIR /source
 COPY Cargo.toml Cargo.lock ./
+COPY .cargo .cargo
+COPY scripts/notices scripts/
 COPY console console
 COPY crates crates
 RUN --mount=type=cache,target=/usr/local/cargo/registry --mount=type=cache,target=/source/target \
-    cargo build --locked --release --package stepwell && cp target/release/stepwell /stepwell
+    cargo build --locked --release --package stepwell \
+    && cp target/release/stepwell /stepwell \
+    && scripts/notices --release >/LICENSE-THIRD-PARTY
 
 # Node.js and Python run local functions, and the certificates are for HTTP Tasks and AWS.
 FROM node
@@ -20,7 +25,8 @@ RUN apt-get update \
     && rm -rf /var/lib/apt/lists/* \
     && install --directory --owner=node --group=node /data
 COPY --from=build /stepwell /usr/local/bin/stepwell
-COPY LICENSE-* crates/aws/catalog/NOTICE /usr/share/doc/stepwell/
+COPY --from=build /LICENSE-THIRD-PARTY /usr/share/doc/stepwell/
+COPY LICENSE-APACHE LICENSE-MIT /usr/share/doc/stepwell/
 USER 1000:1000
 WORKDIR /data
 VOLUME /data
