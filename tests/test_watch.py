@@ -4,6 +4,7 @@ import json
 
 import pytest
 from conftest import eventually, machine
+from triggers_project import ECHO, call, executions, inputs, project, put
 
 ARN = "arn:aws:states:us-east-1:123456789012:stateMachine:A"
 CALL = {"Type": "Task", "Resource": "arn:aws:lambda:us-east-1:123456789012:function:F", "End": True}
@@ -53,3 +54,43 @@ def test_a_broken_file_is_reported_and_changes_nothing(server, write, tmp_path, 
     write(name, whole)
     write("src/word.js", "module.exports = 'second'")
     eventually(lambda: result(server) == "second")
+
+
+def change(server, write, triggers, **machines):
+    """Saves the project, and waits until the server has dealt with that."""
+    before = server.log.read_text().count("reloaded")
+    project(write, triggers, **machines)
+    eventually(lambda: server.log.read_text().count("reloaded") > before)
+
+
+def test_triggers_are_added_changed_and_removed(serve, write):
+    entries = [{"Source": "shop", "DetailType": "Order", "Detail": {"n": 1}}]
+    send = {"Type": "Task", "Resource": "arn:aws:states:::events:putEvents", "Parameters": {"Entries": entries}}
+    machines = {"Sender": machine(Send=send | {"End": True}), "Ticks": ECHO}
+    project(write, "", **machines)
+    server = serve("--watch")
+    assert "Nothing serves" in server.finished(server.start(ARN[:-1] + "Sender"))["cause"]
+
+    route = '[[routes]]\nmethod = "POST"\npath = "/send"\nstate_machine = "Sender"\n'
+    rule = '[[rules]]\npattern = { source = ["shop"] }\nstate_machine = "Echo"\ninput_path = "$.detail.n"\n'
+    schedule = '[[schedules]]\nexpression = "rate(1 day)"\nstate_machine = "Ticks"\n'
+    change(server, write, route + rule + schedule, **machines)
+    assert call(server, "POST", "/send")[0] == 202
+    assert inputs(server, 1) == [1]
+    assert len(inputs(server, 1, "Ticks")) == 1
+
+    change(server, write, route.replace("Sender", "Missing"), **machines)
+    assert "not reloaded" in server.log.read_text()
+    assert server.finished(call(server, "POST", "/send")[1]["executionArn"])["status"] == "SUCCEEDED"
+
+    change(server, write, schedule, **machines)
+    assert call(server, "POST", "/send")[0] == 404
+    put(server.client("events"), {"n": 2})
+    assert (inputs(server, 2), len(executions(server, "Ticks"))) == ([1, 1], 1)
+
+
+def test_a_setting_that_needs_a_restart_is_named(serve, write):
+    project(write, "retention_days = 1")
+    server = serve("--watch")
+    change(server, write, "limits.history_events = 9")
+    assert "except for `limits`, `retention_days`: restart the server" in server.log.read_text()

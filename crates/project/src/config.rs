@@ -1,7 +1,7 @@
 //! `stepwell.toml`.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     net::SocketAddr,
     num::{NonZeroU32, NonZeroU64, NonZeroUsize},
     path::{Path, PathBuf},
@@ -156,6 +156,13 @@ impl Config {
             source: Some(source.clone()),
             ..config
         })
+    }
+
+    /// The top-level keys and sections that an `earlier` [source](Self::source) wrote otherwise.
+    pub fn changes_since(&self, earlier: Option<&Source>) -> BTreeSet<String> {
+        let table = |source: &Source| source.text().parse::<toml::Table>().ok();
+        let [now, then] = [self.source.as_ref(), earlier].map(|source| source.and_then(table).unwrap_or_default());
+        now.keys().chain(then.keys()).filter(|key| now.get(*key) != then.get(*key)).cloned().collect()
     }
 
     /// Something wrong with a value of the file.

@@ -8,8 +8,8 @@ use stepwell_query::{Str, Value};
 use stepwell_store::{Batch, Space, Table};
 
 use crate::{
-    Triggers, Unavailable,
-    launcher::Launch,
+    TriggerSet, Triggers, Unavailable,
+    launcher::{Launch, Launcher},
     target::{Obstacle, Target},
 };
 
@@ -53,30 +53,30 @@ impl Triggers {
         batch.delete(KEPT, &id.into());
         Ok(store.commit(batch).await.map(|()| kept.is_some())?)
     }
+}
 
-    /// Tries each with its trigger as that is now, so that mending the configuration releases it too.
-    pub(crate) async fn retry_kept(&self) -> Result<(), Unavailable> {
-        let (launcher, mut scan) = (self.launcher().await, KEPT.all());
-        loop {
-            let (page, mut launch) = (launcher.store.scan(scan.limit(PAGE)).await?, Launch::default());
-            for (key, KeptStart { trigger, event, .. }) in &page {
-                let Some(target) = self.0.targets.get(trigger) else { continue };
-                match launcher.admit(target, event, &key[trigger.len() + 1..]).await {
-                    Ok(start) => {
-                        let (Some(_), unchanged) = launcher.store.watch(KEPT, key).await? else { continue };
-                        launch.batch.require(unchanged);
-                        launch.batch.delete(KEPT, key);
-                        launch.starts.extend(start);
-                    }
-                    Err(Obstacle::Unavailable(unavailable)) => return Err(unavailable),
-                    Err(Obstacle::Input(_) | Obstacle::Machine(_)) => {}
+/// Tries each with its trigger as that is now, so that mending the configuration releases it too.
+pub(crate) async fn retry(set: &TriggerSet, launcher: &Launcher) -> Result<(), Unavailable> {
+    let mut scan = KEPT.all();
+    loop {
+        let (page, mut launch) = (launcher.store.scan(scan.limit(PAGE)).await?, Launch::default());
+        for (key, KeptStart { trigger, event, .. }) in &page {
+            let Some(target) = set.by_name.get(trigger) else { continue };
+            match launcher.admit(target, event, &key[trigger.len() + 1..]).await {
+                Ok(start) => {
+                    let (Some(_), unchanged) = launcher.store.watch(KEPT, key).await? else { continue };
+                    launch.batch.require(unchanged);
+                    launch.batch.delete(KEPT, key);
+                    launch.starts.extend(start);
                 }
+                Err(Obstacle::Unavailable(unavailable)) => return Err(unavailable),
+                Err(Obstacle::Input(_) | Obstacle::Machine(_)) => {}
             }
-            match (launcher.commit(launch).await, page.last()) {
-                (Ok(()) | Err(Unavailable::Conflict), Some((last, _))) => scan = KEPT.all().after(last),
-                (result, _) => return result,
-            }
-            tokio::task::yield_now().await;
         }
+        match (launcher.commit(launch).await, page.last()) {
+            (Ok(()) | Err(Unavailable::Conflict), Some((last, _))) => scan = KEPT.all().after(last),
+            (result, _) => return result,
+        }
+        tokio::task::yield_now().await;
     }
 }

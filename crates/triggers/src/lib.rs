@@ -4,8 +4,8 @@
 //! This crate listens on no port and checks no access key, which is the business of `stepwell-server`. It keeps no
 //! queue either: a start goes to the engine in the same commit as whatever must be remembered about it.
 //!
-//! Build [`Triggers`] from the configuration, give the engine its [sink](Triggers::sink) and the tasks its
-//! [bus](Triggers::bus), and then [open](Triggers::open) it.
+//! A [`TriggerSet`] is what a configuration declares, and [`Triggers`] serves one set at a time. Give that to the tasks
+//! as their event bus and to the engine as its [sink](Triggers::sink), and then [open](Triggers::open) it.
 
 mod input;
 mod kept;
@@ -14,39 +14,37 @@ mod receipts;
 mod routes;
 mod rules;
 mod schedules;
+mod set;
 mod target;
 mod topics;
 
 use std::sync::Arc;
 
-use foldhash::HashMap;
 pub use kept::KeptStart;
 pub use launcher::Unavailable;
+use parking_lot::{Mutex, RwLock};
 pub use routes::RouteMatch;
 pub use rules::{Pattern, PatternIndex};
 pub use schedules::Timing;
-use stepwell_engine::{Engine, Sink, arn::Scope};
-use stepwell_project::{Config, Problem};
+pub use set::TriggerSet;
+use stepwell_engine::{Engine, Sink};
+use stepwell_project::Problem;
 use stepwell_query::Str;
 use stepwell_store::Store;
-use stepwell_tasks::EventBus;
 pub use target::Summary;
-use tokio::sync::SetOnce;
+use tokio::{sync::SetOnce, task::JoinSet};
 use tokio_util::sync::CancellationToken;
 
-use self::{launcher::Launcher, routes::Route, rules::Rules, schedules::Schedule, target::Target, topics::Topic};
+use self::launcher::Launcher;
 
 /// Every trigger of a server. Clones share them.
 #[derive(Clone)]
 pub struct Triggers(Arc<Shared>);
 
 struct Shared {
-    routes: Vec<Route>,
-    rules: Rules,
-    schedules: Vec<Schedule>,
-    topics: Vec<Topic>,
-    targets: HashMap<Str, Arc<Target>>,
-    summaries: Vec<Summary>,
+    set: RwLock<Arc<TriggerSet>>,
+    /// The set's schedules and subscriptions, which end when they are replaced.
+    services: Mutex<JoinSet<Option<()>>>,
     /// The engine needs the sink and the bus before it exists, and they wait for it here.
     launcher: SetOnce<Launcher>,
     stopping: CancellationToken,
@@ -59,20 +57,14 @@ impl std::fmt::Debug for Triggers {
 }
 
 impl Triggers {
-    /// Checks all that can be checked without the store. A target given by name is in `scope`.
-    pub async fn new(config: &Config, scope: &Scope) -> Result<Self, Problem> {
-        let mut targets = target::Reader::new(config, scope);
-        let routes = routes::read(config, &mut targets).await?;
-        let rules = Rules::read(config, &mut targets)?;
-        let schedules = config.schedules.iter().map(|it| Schedule::read(it, config, &mut targets));
-        let schedules = schedules.collect::<Result<_, _>>()?;
-        let mut topics = Vec::new();
-        for topic in &config.topics {
-            topics.push(Topic::read(topic, config, &mut targets).await?);
-        }
-        let (targets, summaries) = targets.finish();
-        let (launcher, stopping) = (SetOnce::new(), CancellationToken::new());
-        Ok(Self(Arc::new(Shared { routes, rules, schedules, topics, targets, summaries, launcher, stopping })))
+    /// Nothing is started until [`Self::open`].
+    pub fn new(set: TriggerSet) -> Self {
+        Self(Arc::new(Shared {
+            set: RwLock::new(Arc::new(set)),
+            services: Mutex::default(),
+            launcher: SetOnce::new(),
+            stopping: CancellationToken::new(),
+        }))
     }
 
     /// `outer`, with executions' changes of status going to the rules as well.
@@ -80,24 +72,20 @@ impl Triggers {
         Arc::new(rules::StatusSink { triggers: self.clone(), outer })
     }
 
-    /// Where `putEvents` Tasks reach the rules, if there are any.
-    pub fn bus(&self) -> Option<Arc<dyn EventBus>> {
-        (!self.0.rules.is_empty()).then(|| Arc::new(self.clone()) as _)
-    }
-
     /// Checks that every target exists, and begins to serve schedules and topics.
     pub async fn open(&self, engine: Engine, store: Store) -> Result<(), Problem> {
-        for summary in self.list() {
-            self.0.targets[&summary.name].check(&engine).await?;
-        }
-        _ = self.0.launcher.set(Launcher { engine, store });
-        for position in 0..self.0.schedules.len() {
-            self.spawn(move |this| async move { this.0.schedules[position].serve(this.launcher().await).await });
-        }
-        for position in 0..self.0.topics.len() {
-            self.spawn(move |this| async move { this.0.topics[position].serve(this.launcher().await).await });
-        }
-        self.spawn(|this| async move { this.tend().await });
+        self.set().check(&engine).await?;
+        let launcher = Launcher { engine, store };
+        _ = self.0.launcher.set(launcher.clone());
+        self.serve(self.set(), &launcher);
+        Ok(())
+    }
+
+    /// Serves `set` from now on, unless one of its targets does not exist. Requests under way finish as they began.
+    pub async fn replace(&self, set: TriggerSet) -> Result<(), Problem> {
+        let launcher = self.launcher().await;
+        set.check(&launcher.engine).await?;
+        self.serve(Arc::new(set), launcher);
         Ok(())
     }
 
@@ -107,32 +95,46 @@ impl Triggers {
     }
 
     /// Every trigger: routes, rules, schedules and topics, each in the order of the file.
-    pub fn list(&self) -> &[Summary] {
-        &self.0.summaries
+    pub fn list(&self) -> Vec<Summary> {
+        self.set().targets.iter().map(|target| target.summary.clone()).collect()
     }
 
     /// The trigger that started the execution of that name, if one did.
-    pub fn started(&self, execution_name: &str) -> Option<&Summary> {
-        self.0.targets.get(execution_name.rsplit_once('_')?.0).map(|target| &target.summary)
+    pub fn started(&self, execution_name: &str) -> Option<Summary> {
+        self.set().by_name.get(execution_name.rsplit_once('_')?.0).map(|target| target.summary.clone())
+    }
+
+    fn set(&self) -> Arc<TriggerSet> {
+        Arc::clone(&self.0.set.read())
     }
 
     async fn launcher(&self) -> &Launcher {
         self.0.launcher.wait().await
     }
 
-    fn spawn<F: Future<Output = ()> + Send + 'static>(&self, service: impl FnOnce(Self) -> F) {
-        tokio::spawn(self.0.stopping.clone().run_until_cancelled_owned(service(self.clone())));
-    }
-
-    /// Tries kept starts again, and forgets old receipts.
-    async fn tend(&self) {
-        let launcher = self.launcher().await;
-        while !self.list().is_empty() {
-            if let Err(error) = self.retry_kept().await.and(receipts::expire(launcher).await) {
-                tracing::warn!("cannot look after the triggers' records: {error}");
-            }
-            tokio::time::sleep(kept::RETRY_EVERY).await;
+    fn serve(&self, set: Arc<TriggerSet>, launcher: &Launcher) {
+        let (mut services, stopping) = (JoinSet::new(), || self.0.stopping.clone());
+        for schedule in &set.schedules {
+            services.spawn(stopping().run_until_cancelled_owned(Arc::clone(schedule).serve(launcher.clone())));
         }
+        for topic in &set.topics {
+            services.spawn(stopping().run_until_cancelled_owned(Arc::clone(topic).serve(launcher.clone())));
+        }
+        if !set.targets.is_empty() {
+            services.spawn(stopping().run_until_cancelled_owned(tend(Arc::clone(&set), launcher.clone())));
+        }
+        *self.0.services.lock() = services;
+        *self.0.set.write() = set;
+    }
+}
+
+/// Tries kept starts again, and forgets old receipts.
+async fn tend(set: Arc<TriggerSet>, launcher: Launcher) {
+    loop {
+        if let Err(error) = kept::retry(&set, &launcher).await.and(receipts::expire(&launcher).await) {
+            tracing::warn!("cannot look after the triggers' records: {error}");
+        }
+        tokio::time::sleep(kept::RETRY_EVERY).await;
     }
 }
 

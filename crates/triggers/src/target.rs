@@ -116,13 +116,13 @@ impl Target {
 pub(crate) struct Reader<'a> {
     config: &'a Config,
     scope: &'a Scope,
-    targets: HashMap<Str, Arc<Target>>,
-    summaries: Vec<Summary>,
+    pub(crate) targets: Vec<Arc<Target>>,
+    pub(crate) by_name: HashMap<Str, Arc<Target>>,
 }
 
 impl<'a> Reader<'a> {
     pub(crate) fn new(config: &'a Config, scope: &'a Scope) -> Self {
-        Self { config, scope, targets: HashMap::default(), summaries: Vec::new() }
+        Self { config, scope, targets: Vec::new(), by_name: HashMap::default() }
     }
 
     pub(crate) fn read(
@@ -146,19 +146,15 @@ impl<'a> Reader<'a> {
             // The store knows a trigger by its name, which must therefore outlast a reordering of the file.
             None => Str::from(format!("{kind}-{}", &uuid_of(&[&description, machine.get_ref()])[..8])),
         };
-        if self.targets.contains_key(&name) {
+        if self.by_name.contains_key(&name) {
             let problem = config.problem(written.name.unwrap_or(machine), format!("another trigger is also `{name}`"));
             return Err(problem.with_help("give each a `name` of its own"));
         }
         let summary = Summary { name: name.clone(), kind, description, machine: machine_name };
-        self.summaries.push(summary.clone());
         let (shape, place) = (Shape::read(written, config)?, config.problem(machine, ""));
         let target = Arc::new(Target { summary, arn, filter, shape, place });
-        self.targets.insert(name, Arc::clone(&target));
+        self.targets.push(Arc::clone(&target));
+        self.by_name.insert(name, Arc::clone(&target));
         Ok(target)
-    }
-
-    pub(crate) fn finish(self) -> (HashMap<Str, Arc<Target>>, Vec<Summary>) {
-        (self.targets, self.summaries)
     }
 }

@@ -83,7 +83,7 @@ impl Topic {
     }
 
     /// In a cluster one node at a time holds the session: the one with the shard of the trigger's name.
-    pub(crate) async fn serve(&self, launcher: &Launcher) {
+    pub(crate) async fn serve(self: Arc<Self>, launcher: Launcher) {
         let until_held_is = async |wanted: bool| {
             while launcher.engine.holds_shard_of(self.target.name()) != wanted {
                 sleep(RETRY_PAUSE / 4).await;
@@ -93,7 +93,7 @@ impl Topic {
         loop {
             until_held_is(true).await;
             let fault = tokio::select! {
-                Err(fault) = self.subscribe(launcher, &mut pause) => fault,
+                Err(fault) = self.subscribe(&launcher, &mut pause) => fault,
                 () = until_held_is(false) => continue,
             };
             tracing::warn!(trigger = %self.target.name(), "not subscribed to {}: {fault}", self.target.summary.description);

@@ -12,7 +12,7 @@ use stepwell_engine::{Engine, arn::Scope};
 use stepwell_project::Config;
 use stepwell_server::{Console, Metrics, Routes, Server, TlsFiles};
 use stepwell_tasks::{FunctionOutput, Tracer};
-use stepwell_triggers::Triggers;
+use stepwell_triggers::{TriggerSet, Triggers};
 
 use self::reload::Reloader;
 use crate::{
@@ -42,7 +42,7 @@ pub(crate) struct Arguments {
     /// Skip Waits and retry delays, but not timeouts
     #[arg(long)]
     skip_waits: bool,
-    /// Reload definitions, mocks and functions when their files change
+    /// Reload definitions, mocks, functions and triggers when their files change
     #[arg(long)]
     watch: bool,
     /// Listen on an address other than loopback although no access key is set
@@ -82,9 +82,9 @@ async fn serve(arguments: Arguments, mut setup: Setup) -> Result<Status> {
     // Whatever can be refused comes before the engine, which resumes stored executions at once.
     let machines = setup.load_machines()?;
     let server = Server::bind(server_settings(&arguments, &setup)?)?;
-    let triggers = Triggers::new(&setup.config, &setup.scope()).await?;
-    let tasks =
-        stepwell_tasks::Settings { event_bus: triggers.bus(), ..task_settings(&arguments, &setup, &server.url())? };
+    let triggers = Triggers::new(TriggerSet::read(&setup.config, &setup.scope()).await?);
+    let mut tasks = task_settings(&arguments, &setup, &server.url())?;
+    tasks.event_bus = Some(Arc::new(triggers.clone()));
     let mut signals = StopSignals::listen()?;
 
     let store = Location::of(arguments.store.as_deref(), &setup.config).open_in_service().await?;
@@ -105,8 +105,16 @@ async fn serve(arguments: Arguments, mut setup: Setup) -> Result<Status> {
     }
 
     if arguments.watch {
-        let (url, scope, engine, router) = (server.url(), setup.scope(), engine.clone(), router.clone());
-        Reloader { arguments: arguments.clone(), url, scope, engine, router }.spawn(&setup)?;
+        let reloader = Reloader {
+            arguments,
+            url: server.url(),
+            scope: setup.scope(),
+            first: setup.config.source.clone(),
+            engine: engine.clone(),
+            router: router.clone(),
+            triggers: triggers.clone(),
+        };
+        reloader.spawn(&setup)?;
     }
 
     report::output(format_args!("Listening on {}", server.url()))?;

@@ -4,19 +4,29 @@ use std::{sync::Arc, thread};
 
 use anyhow::Result;
 use stepwell_engine::{Engine, arn::Scope};
+use stepwell_project::Source;
 use stepwell_tasks::Router;
+use stepwell_triggers::{TriggerSet, Triggers};
 use tokio::runtime::Handle;
 
 use super::Arguments;
 use crate::{report, setup::Setup, watch::Watched};
+
+/// The keys of the configuration that a reload applies, besides [`TRIGGERS`].
+const RELOADED: [&str; 7] =
+    ["substitutions", "templates", "state_machines", "mocks", "functions", "connections", "http"];
+const TRIGGERS: [&str; 4] = ["routes", "rules", "schedules", "topics"];
 
 /// What a reload updates, and what it must keep as the server began with it.
 pub(super) struct Reloader {
     pub(super) arguments: Arguments,
     pub(super) url: String,
     pub(super) scope: Scope,
+    /// The configuration file that the server began with.
+    pub(super) first: Option<Source>,
     pub(super) engine: Engine,
     pub(super) router: Arc<Router>,
+    pub(super) triggers: Triggers,
 }
 
 impl Reloader {
@@ -25,10 +35,14 @@ impl Reloader {
         let mut setup = self.read_again(setup)?;
         let (runtime, mut seen) = (Handle::current(), self.watched(&setup).snapshot());
         thread::spawn(move || {
+            let mut applied = self.first.clone();
             loop {
                 seen = self.watched(&setup).next_change(&seen);
-                match runtime.block_on(self.reload(&mut setup)) {
-                    Ok(()) => tracing::info!("reloaded"),
+                match runtime.block_on(self.reload(&mut setup, applied.as_ref())) {
+                    Ok(()) => {
+                        applied = setup.config.source.clone();
+                        self.announce(&setup);
+                    }
                     Err(error) => {
                         report::error(&error);
                         tracing::warn!("not reloaded");
@@ -39,11 +53,28 @@ impl Reloader {
         Ok(())
     }
 
-    async fn reload(&self, setup: &mut Setup) -> Result<()> {
+    async fn reload(&self, setup: &mut Setup, applied: Option<&Source>) -> Result<()> {
         *setup = self.read_again(setup)?;
         let machines = setup.load_machines()?;
+        let triggers = TriggerSet::read(&setup.config, &self.scope).await?;
         self.router.reload(&super::task_settings(&self.arguments, setup, &self.url)?)?;
-        super::install(&machines, &self.engine, &self.scope).await
+        super::install(&machines, &self.engine, &self.scope).await?;
+        // Replacing them ends MQTT connections, which the saving of a function's code has no reason to do.
+        if setup.config.changes_since(applied).iter().any(|key| TRIGGERS.contains(&key.as_str())) {
+            self.triggers.replace(triggers).await?;
+        }
+        Ok(())
+    }
+
+    fn announce(&self, setup: &Setup) {
+        let is_fixed = |key: &String| !RELOADED.iter().chain(&TRIGGERS).any(|reloaded| reloaded == key);
+        let waiting: Vec<_> = setup.config.changes_since(self.first.as_ref()).into_iter().filter(is_fixed).collect();
+        match waiting.is_empty() {
+            true => tracing::info!("reloaded"),
+            false => {
+                tracing::warn!("reloaded, except for `{}`: restart the server to apply that", waiting.join("`, `"))
+            }
+        }
     }
 
     fn read_again(&self, setup: &Setup) -> Result<Setup> {

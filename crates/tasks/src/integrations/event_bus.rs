@@ -15,6 +15,9 @@ const SERVICE: &str = "eventbridge";
 /// Takes events inside the process.
 #[async_trait::async_trait]
 pub trait EventBus: Debug + Send + Sync {
+    /// Whether anything listens to it just now. If not, events go only to EventBridge.
+    fn has_rules(&self) -> bool;
+
     /// Answers the body of a `PutEvents` request with an HTTP status and a body.
     async fn put_events(&self, scope: &Scope, request: &[u8]) -> (u16, Value);
 }
@@ -29,7 +32,7 @@ pub(super) async fn exchange(
 ) -> Result<Reply, Error> {
     let is_event_bridge =
         || matches!(&call.resource, Resource::Service(it) if it.service == if it.sdk { SERVICE } else { "events" });
-    match bus.filter(|_| action.name() == "PutEvents" && is_event_bridge()) {
+    match bus.filter(|bus| action.name() == "PutEvents" && is_event_bridge() && bus.has_rules()) {
         Some(bus) => Box::pin(put_events(aws, &**bus, call, action, parameters)).await,
         None => aws.exchange(&caller(call), action, parameters, None).await,
     }

@@ -76,7 +76,7 @@ impl RouteMatch<'_> {
     }
 
     async fn reply(&self, head: &Parts, body: &[u8]) -> Result<Reply, Reply> {
-        let (route, launcher) = (self.route(), self.triggers.launcher().await);
+        let (route, launcher) = (&self.route, self.triggers.launcher().await);
         if let Access::Signed(hmac) = &route.access
             && !hmac.signs(&head.headers, body).await.map_err(Unavailable::Failed)?
         {
@@ -124,7 +124,7 @@ impl RouteMatch<'_> {
             Err(refused) => return Err(Obstacle::from(refused).into()),
         };
         let asked = preferred_wait(headers).filter(|_| self.needs_key());
-        if let Some(patience) = asked.or(self.route().waits.then_some(USUAL_WAIT)) {
+        if let Some(patience) = asked.or(self.route.waits.then_some(USUAL_WAIT)) {
             let closed = tokio::time::timeout(patience.min(LONGEST_WAIT), engine.closed(&arn));
             if let Some(Ok(Ok(record))) = self.triggers.0.stopping.run_until_cancelled(closed).await {
                 return Ok(ending(&record, self.needs_key()));

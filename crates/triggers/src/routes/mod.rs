@@ -39,20 +39,20 @@ enum Access {
 /// The route that a request is for.
 pub struct RouteMatch<'a> {
     triggers: &'a Triggers,
-    position: usize,
+    route: Arc<Route>,
     parameters: Object,
 }
 
 /// The routes, in the order in which they are to be tried.
-pub(crate) async fn read(config: &Config, targets: &mut Reader<'_>) -> Result<Vec<Route>, Problem> {
-    let mut routes = Vec::<Route>::new();
+pub(crate) async fn read(config: &Config, targets: &mut Reader<'_>) -> Result<Vec<Arc<Route>>, Problem> {
+    let mut routes = Vec::<Arc<Route>>::new();
     for written in &config.routes {
         let route = Route::read(written, config, targets).await?;
         if let Some(other) = routes.iter().find(|other| other.rank() == route.rank() && other.method == route.method) {
             let problem = format!("this takes the same requests as the route {}", other.target.summary.description);
             return Err(config.problem(&written.path, problem));
         }
-        routes.push(route);
+        routes.push(Arc::new(route));
     }
     routes.sort_by(|one, other| one.rank().cmp(&other.rank()));
     Ok(routes)
@@ -100,10 +100,10 @@ impl Triggers {
         if path::is_reserved(path) {
             return None;
         }
-        let mut routes =
-            self.0.routes.iter().enumerate().filter(|(_, route)| route.method.as_ref().is_none_or(|own| own == method));
-        routes.find_map(|(position, route)| {
-            Some(RouteMatch { triggers: self, position, parameters: route.path.bind(path)? })
+        let set = self.set();
+        let mut routes = set.routes.iter().filter(|route| route.method.as_ref().is_none_or(|own| own == method));
+        routes.find_map(|route| {
+            Some(RouteMatch { parameters: route.path.bind(path)?, route: Arc::clone(route), triggers: self })
         })
     }
 }
@@ -111,15 +111,11 @@ impl Triggers {
 impl RouteMatch<'_> {
     /// Whether the server must see an access key, if it has any, before the route answers.
     pub fn needs_key(&self) -> bool {
-        matches!(self.route().access, Access::Keyed)
+        matches!(self.route.access, Access::Keyed)
     }
 
     /// The most bytes that the request's body may have.
     pub async fn largest_body(&self) -> usize {
         self.triggers.launcher().await.engine.settings().options.limits.payload
-    }
-
-    fn route(&self) -> &Route {
-        &self.triggers.0.routes[self.position]
     }
 }

@@ -15,6 +15,10 @@ type Fault = (&'static str, String);
 
 #[async_trait::async_trait]
 impl EventBus for Triggers {
+    fn has_rules(&self) -> bool {
+        !self.set().rules.is_empty()
+    }
+
     async fn put_events(&self, scope: &Scope, request: &[u8]) -> (u16, Value) {
         let (status, code, message) = match self.put(scope, request).await {
             Ok(Ok(reply)) => return (200, reply),
@@ -30,21 +34,21 @@ impl Triggers {
     async fn put(&self, scope: &Scope, request: &[u8]) -> Result<Result<Value, Fault>, Unavailable> {
         // A Task can get here during a start-up that then fails.
         let opened = tokio::select! {
-        biased;
-        launcher = self.launcher() => Some(launcher),
-        () = self.0.stopping.cancelled() => None,
+            biased;
+            launcher = self.launcher() => Some(launcher),
+            () = self.0.stopping.cancelled() => None,
         };
         let launcher = opened.ok_or_else(|| Unavailable::Failed("Stepwell is stopping".to_owned()))?;
         let entries = match entries(request, launcher.engine.settings().options.limits.payload) {
             Ok(entries) => entries,
             Err(fault) => return Ok(Err(fault)),
         };
-        let (mut launch, mut results) = (Launch::default(), Vec::new());
+        let (set, mut launch, mut results) = (self.set(), Launch::default(), Vec::new());
         for entry in &entries {
             let id = random_uuid(&mut launcher.engine.random());
             results.push(match event(entry, &id, scope, launcher.engine.now()) {
                 Ok(event) => {
-                    for target in self.0.rules.matching(bus_name(text(entry, "EventBusName")), &event) {
+                    for target in set.rules.matching(bus_name(text(entry, "EventBusName")), &event) {
                         launcher.add(target, &event, &id, &mut launch).await?;
                     }
                     Value::object([("EventId", id.into())])

@@ -29,11 +29,11 @@ pub(crate) struct StatusSink {
 #[async_trait::async_trait]
 impl Sink for StatusSink {
     fn wants_status_changes(&self) -> bool {
-        self.triggers.0.rules.wants_status_changes || self.outer.wants_status_changes()
+        self.triggers.set().rules.wants_status_changes || self.outer.wants_status_changes()
     }
 
     async fn deliver(&self, notices: &[Notice]) -> Result<(), String> {
-        if self.triggers.0.rules.wants_status_changes {
+        if self.triggers.set().rules.wants_status_changes {
             self.start_targets(notices).await.map_err(|error| format!("rules: {error}"))?;
         }
         self.outer.deliver(notices).await
@@ -43,12 +43,11 @@ impl Sink for StatusSink {
 impl StatusSink {
     /// The outbox may offer a notice again, so each that matches leaves a receipt in the commit of its starts.
     async fn start_targets(&self, notices: &[Notice]) -> Result<(), Unavailable> {
-        let mut launch = Launch::default();
+        let (set, mut launch) = (self.triggers.set(), Launch::default());
         for notice in notices {
             let Notice::StatusChange(record) = notice else { return Ok(()) };
             let Some((id, event)) = event(record) else { continue };
-            let (targets, launcher) =
-                (self.triggers.0.rules.matching(DEFAULT_BUS, &event), self.triggers.launcher().await);
+            let (targets, launcher) = (set.rules.matching(DEFAULT_BUS, &event), self.triggers.launcher().await);
             if !targets.is_empty()
                 && let (key, None) = receipts::find(launcher, &id, &mut launch.batch).await?
             {

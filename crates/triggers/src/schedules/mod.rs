@@ -52,9 +52,9 @@ impl Schedule {
         })
     }
 
-    pub(crate) async fn serve(&self, launcher: &Launcher) {
+    pub(crate) async fn serve(self: Arc<Self>, launcher: Launcher) {
         loop {
-            match self.advance(launcher).await {
+            match self.advance(&launcher).await {
                 Ok(true) | Err(Unavailable::Conflict) => tokio::task::yield_now().await,
                 Ok(false) => return tracing::info!(trigger = %self.target.name(), "the schedule has no more firings"),
                 Err(error) => {

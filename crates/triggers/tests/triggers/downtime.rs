@@ -13,7 +13,7 @@ use stepwell_engine::{
 use stepwell_project::{Config, Source};
 use stepwell_store::Store;
 use stepwell_tasks::Router;
-use stepwell_triggers::Triggers;
+use stepwell_triggers::{TriggerSet, Triggers};
 
 /// The time of day in the input of each execution that has ended.
 #[derive(Default)]
@@ -42,7 +42,7 @@ async fn serve(store: &Store, keys: &str, from: &str, minutes: u64) -> Vec<Strin
     };
     engine.catalog().create_machine(&scope, &machine, engine.now()).await.unwrap();
 
-    let triggers = Triggers::new(&config, &scope).await.unwrap();
+    let triggers = Triggers::new(TriggerSet::read(&config, &scope).await.unwrap());
     triggers.open(engine.clone(), store.clone()).await.unwrap();
     tokio::time::sleep(Duration::from_mins(minutes)).await;
     triggers.stop();
