@@ -196,7 +196,7 @@ def test_start_follows_an_execution_and_exits_with_its_status(write, serve, step
     missing, stranger = start("Missing"), start("Echo", env={})
     server.stop()
     for refused, message in [
-        (missing, "Does Not Exist"),
+        (missing, "the server has Echo, Fail, Quick, Slow; add [state_machines.Missing]"),
         (stranger, "STEPWELL_ACCESS_KEYS"),
         (start("Echo"), "--server"),
     ]:

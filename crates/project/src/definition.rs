@@ -1,6 +1,6 @@
 //! A state machine's definition as a file.
 
-use std::{collections::BTreeMap, path::Path, sync::Arc};
+use std::{collections::BTreeMap, sync::Arc};
 
 use stepwell_asl::{
     Code, Compilation, Diagnostic, Format, MAX_DEFINITION_LENGTH, Options, Span,
@@ -35,11 +35,6 @@ enum Form {
 }
 
 impl Definition {
-    /// Reads and parses a JSON or YAML file.
-    pub fn read(path: &Path, substitutions: &Substitutions) -> Result<Self, Problem> {
-        Self::parse(Source::read(path)?, substitutions)
-    }
-
     /// Parses a source. A placeholder that `substitutions` lacks stays open.
     pub fn parse(source: Source, substitutions: &Substitutions) -> Result<Self, Problem> {
         Self::of_file(source, Values { given: substitutions, declared: &Substitutions::new() })
@@ -52,6 +47,11 @@ impl Definition {
         }
         let Filled { document, changed, open } = placeholders::parse_and_fill(&source, values)
             .map_err(|error| Problem::new(error.message).in_syntax(&source, error.span))?;
+        if let (Some(_), Some(inner)) = (document.get("stateMachineArn"), document.get("definition")) {
+            let problem = Problem::new("this is a description of a state machine, with its definition inside");
+            let help = "add `--query definition --output text` to `aws stepfunctions describe-state-machine`";
+            return Err(problem.at(&source, inner.span).with_help(help));
+        }
         let form = if source.format() == Format::Json && !changed { Form::Verbatim } else { Form::Rewritten };
         Ok(Self { source, document, form, open })
     }

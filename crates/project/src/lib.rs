@@ -8,22 +8,20 @@
 
 mod config;
 mod definition;
+mod files;
 mod placeholders;
 mod problem;
 mod source;
 mod template;
-mod triggers;
 mod workflow;
 
-pub use config::{Config, LimitsConfig, MachineConfig, TlsConfig};
+pub use config::{Config, LimitsConfig, MachineConfig, TlsConfig, triggers::*};
 pub use definition::Definition;
+pub use files::own_files;
 pub use placeholders::Substitutions;
 pub use problem::{Place, Problem};
 pub use source::Source;
 use stepwell_tasks::Mocks;
-pub use triggers::{
-    HmacConfig, Missed, RouteConfig, RuleConfig, ScheduleConfig, Spanned, TargetConfig, TopicConfig, TransformerConfig,
-};
 pub use workflow::{Stack, Workflow, Workflows};
 
 /// Reads a mock file in the format of Step Functions Local's `MockConfigFile.json`, as JSON or YAML.

@@ -1,8 +1,8 @@
 //! Something wrong with a file.
 
-use std::fmt;
+use std::{fmt, path::Path};
 
-use stepwell_asl::{Diagnostic, Format, Span};
+use stepwell_asl::{Diagnostic, Format, Span, nearest};
 
 use crate::Source;
 
@@ -34,6 +34,18 @@ impl Problem {
         Self { message: message.into(), help: None, place: None }
     }
 
+    /// A file that cannot be read, written or created, as `verb` says.
+    pub fn cannot(verb: &str, path: &Path, reason: impl fmt::Display) -> Self {
+        Self::new(format!("cannot {verb} {}: {reason}", path.display()))
+    }
+
+    /// A key or a value, as `what` says, that is not among those `known`.
+    pub fn of_unknown(what: &str, name: &str, known: &[&str]) -> Self {
+        Self::new(format!("unknown {what} `{name}`"))
+            .with_help(format!("expected one of `{}`", known.join("`, `")))
+            .suggesting(name, known.iter().copied())
+    }
+
     /// A problem that a value for the placeholder `key` would solve.
     pub(crate) fn of_open(key: &str, message: impl Into<String>) -> Self {
         Self::new(message)
@@ -52,28 +64,43 @@ impl Problem {
         Self { help: Some(help.into()), ..self }
     }
 
-    /// The same problem as a syntax error at `span`, naming what pasting from a web page or a chat left on its line.
+    /// The same problem, whose help is the nearest of the `known` names if `name` is a misspelling of that.
+    #[must_use]
+    pub fn suggesting<'a>(self, name: &str, known: impl IntoIterator<Item = &'a str>) -> Self {
+        Self { help: nearest(name, known).map(|near| format!("did you mean `{near}`?")).or(self.help), ..self }
+    }
+
+    /// The same problem as a syntax error at `span`, with its likely cause if it has no help yet.
     pub(crate) fn in_syntax(self, source: &Source, span: Span) -> Self {
-        let start = source.line_at(span.start).1;
-        let line = source.text()[start..].lines().next().unwrap_or_default();
-        let is_lookalike = |next: &char| !next.is_ascii() && (next.is_whitespace() || "\u{200b}‘’“”".contains(*next));
-        // YAML notices a key that lacks its space only on the next line.
-        let previous = source.text()[..start].lines().next_back().filter(|_| source.format() == Format::Yaml);
-        let help = match line.chars().chain(previous.unwrap_or_default().chars()).find(is_lookalike) {
-            _ if line.starts_with("```") => Some("take out the Markdown fence".to_owned()),
-            _ if line.contains("%{") || source.slice(span).starts_with('$') => Some(TERRAFORM_HELP.to_owned()),
-            Some(odd) => {
-                Some(format!("the text here has U+{:04X}, which is not a plain space or quote", u32::from(odd)))
-            }
-            None => None,
-        };
-        Self { help: self.help.clone().or(help), ..self.at(source, span) }
+        Self { help: self.help.clone().or_else(|| syntax_help(source, span)), ..self.at(source, span) }
     }
 
     /// What the compiler found in `source`.
     pub fn of_diagnostic(diagnostic: &Diagnostic, source: &Source) -> Self {
         Self { help: diagnostic.help.clone(), ..Self::new(&diagnostic.message).at(source, diagnostic.span) }
     }
+}
+
+/// Names what was pasted from a web page or a chat, or written in the syntax of another format.
+fn syntax_help(source: &Source, span: Span) -> Option<String> {
+    let (text, start, is_yaml) = (source.text(), source.line_at(span.start).1, source.format() == Format::Yaml);
+    let line = text[start..].lines().next().unwrap_or_default();
+    let help = if line.starts_with("```") {
+        "take out the Markdown fence"
+    } else if line.contains("%{") || source.slice(span).starts_with('$') {
+        TERRAFORM_HELP
+    } else if is_yaml && text.get(..span.start).is_some_and(|before| before.ends_with('{')) && line.contains("{%") {
+        "in YAML, put an expression in quotes: \"{% … %}\""
+    } else if !is_yaml && !text.trim_start().starts_with(['{', '[']) && text.lines().any(|line| line.ends_with(':')) {
+        "this is read as JSON; if it is YAML, end the file's name in .yaml"
+    } else {
+        let is_lookalike = |next: &char| !next.is_ascii() && (next.is_whitespace() || "\u{200b}‘’“”".contains(*next));
+        // YAML notices a key that lacks its space only on the next line.
+        let previous = text[..start].lines().next_back().filter(|_| is_yaml).unwrap_or_default();
+        let odd = line.chars().chain(previous.chars()).find(is_lookalike)?;
+        return Some(format!("the text here has U+{:04X}, which is not a plain space or quote", u32::from(odd)));
+    };
+    Some(help.to_owned())
 }
 
 impl fmt::Display for Problem {

@@ -2,7 +2,7 @@
 
 use std::{
     fs::File,
-    io::Read,
+    io::{self, Read},
     path::{Path, PathBuf},
     sync::{Arc, OnceLock},
 };
@@ -37,15 +37,15 @@ impl Source {
 
     /// Reads a file in UTF-8, or in UTF-16 with a byte-order mark.
     pub fn read(path: &Path) -> Result<Self, Problem> {
-        Self::from_reader(path, File::open(path).map_err(|error| unreadable(path, error))?)
+        Self::from_reader(path, File::open(path).map_err(|error| unopened(path, &error))?)
     }
 
     /// Like [`Self::read`], from any stream.
     pub fn from_reader(name: &Path, reader: impl Read) -> Result<Self, Problem> {
         let mut bytes = Vec::new();
-        reader.take(MAX_SIZE + 1).read_to_end(&mut bytes).map_err(|error| unreadable(name, error))?;
+        reader.take(MAX_SIZE + 1).read_to_end(&mut bytes).map_err(|error| Problem::cannot("read", name, error))?;
         if bytes.len() as u64 > MAX_SIZE {
-            return Err(unreadable(name, format!("it is larger than {} MiB", MAX_SIZE >> 20)));
+            return Err(Problem::cannot("read", name, format!("it is larger than {} MiB", MAX_SIZE >> 20)));
         }
         let (text, encoding, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
         let source = Self::new(name, text);
@@ -54,7 +54,7 @@ impl Source {
             None => Ok(source),
             Some(offset) => {
                 let (line, _) = source.line_and_column(offset);
-                Err(unreadable(name, format!("line {line} is not {} text", encoding.name()))
+                Err(Problem::cannot("read", name, format!("line {line} is not {} text", encoding.name()))
                     .with_help("save the file with the encoding UTF-8"))
             }
         }
@@ -126,6 +126,15 @@ impl Source {
     }
 }
 
-fn unreadable(path: &Path, reason: impl std::fmt::Display) -> Problem {
-    Problem::new(format!("cannot read {}: {reason}", path.display()))
+/// For a file that is not there, suggests one beside it with nearly that name, or says where it was looked for.
+fn unopened(path: &Path, error: &io::Error) -> Problem {
+    if error.kind() != io::ErrorKind::NotFound {
+        return Problem::cannot("read", path, error);
+    }
+    let whole = std::path::absolute(path).unwrap_or_default();
+    let beside = whole.parent().into_iter().flat_map(Path::read_dir).flatten().flatten();
+    let beside: Vec<_> = beside.filter_map(|entry| entry.file_name().into_string().ok()).collect();
+    Problem::cannot("read", path, "there is no such file")
+        .with_help(format!("check the path, which leads to {}", whole.display()))
+        .suggesting(&path.file_name().unwrap_or_default().to_string_lossy(), beside.iter().map(String::as_str))
 }

@@ -116,7 +116,12 @@ impl Config {
             let entry = self.entry(path, machine);
             return self.of_templates(&Templates::of_assembly(path)?, path, entry, overrides);
         }
-        self.open_source(Source::read(path)?, machine, overrides)
+        let source = Source::read(path).map_err(|problem| match self.state_machines.get(&*path.to_string_lossy()) {
+            Some(entry) if !path.exists() && path != self.resolve(&entry.definition) => problem
+                .with_help(format!("name that state machine's file, {}", self.resolve(&entry.definition).display())),
+            _ => problem,
+        })?;
+        self.open_source(source, machine, overrides)
     }
 
     /// Like [`Self::open`], for text that has been read.

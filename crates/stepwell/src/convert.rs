@@ -1,16 +1,17 @@
 //! `stepwell convert`
 
-use std::fmt::{self, Display};
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::{
+    fmt::{self, Display},
+    fs,
+    path::{Path, PathBuf},
+};
 
-use anyhow::{Context, Result, ensure};
-use stepwell_asl::{Format, Options, State, nearest};
+use anyhow::{Result, ensure};
+use stepwell_asl::{Format, Options, State};
 use stepwell_project::Problem;
 use stepwell_query::Value;
 
-use crate::setup::{self, Setup};
-use crate::{Status, report};
+use crate::{Status, report, runnable, setup::Setup};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -28,8 +29,7 @@ pub(crate) struct Arguments {
 }
 
 pub(crate) fn main(arguments: &Arguments, setup: &Setup) -> Result<Status> {
-    let name = arguments.machine.as_deref();
-    let definition = setup.open(&arguments.file, name)?.pick(name)?.definition.clone()?;
+    let definition = setup.pick(&arguments.file, arguments.machine.as_deref())?.definition?;
     let (source, embedded) = (definition.source().clone(), definition.embedded());
     ensure!(
         embedded.is_none() || !arguments.write,
@@ -40,11 +40,10 @@ pub(crate) fn main(arguments: &Arguments, setup: &Setup) -> Result<Status> {
     // Nothing is substituted, so that the result has the placeholders that the file has.
     let document = embedded.cloned().map_or_else(|| source.document(), Ok)?;
     let options = Options { open_placeholders: true, ..Options::default() };
-    let machine = setup::valid(stepwell_asl::compile_node(&document, source.text(), &options), &source)?;
+    let machine = runnable::valid(stepwell_asl::compile_node(&document, source.text(), &options), &source)?;
     if let Some(name) = arguments.states.iter().find(|name| machine.find(name).is_none()) {
-        let near = nearest(name, machine.states().iter().map(|state| state.name.as_str()));
-        let help = near.map(|near| format!("did you mean `{near}`?"));
-        return Err(Problem { help, ..Problem::new(format!("no state is named `{name}`")) }.into());
+        let states = machine.states().iter().map(|state| state.name.as_str());
+        return Err(Problem::new(format!("no state is named `{name}`")).suggesting(name, states).into());
     }
 
     let is_chosen =
@@ -55,7 +54,7 @@ pub(crate) fn main(arguments: &Arguments, setup: &Setup) -> Result<Status> {
         report::output(text)?;
     } else if !conversion.converted.is_empty() {
         fs::write(source.path(), format!("{text}\n"))
-            .with_context(|| format!("cannot write {}", source.path().display()))?;
+            .map_err(|error| Problem::cannot("write", source.path(), error))?;
     }
 
     for (id, reason) in &conversion.refused {

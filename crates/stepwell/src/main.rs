@@ -8,12 +8,15 @@ mod completions;
 mod convert;
 mod graph;
 mod init;
+mod input;
 mod process;
 mod replay;
 mod report;
 mod run;
+mod runnable;
 mod serve;
 mod setup;
+mod sfn_local;
 mod start;
 mod store;
 mod test;
@@ -76,23 +79,27 @@ enum Status {
 }
 
 fn main() -> ExitCode {
-    let CommandLine { command, setup } = CommandLine::parse_from(std::env::args_os().map(serve::respell));
-    let result = setup::Setup::read(setup).and_then(|setup| match command {
-        Command::Run(arguments) => run::main(arguments, setup),
-        Command::Validate(arguments) => validate::main(&arguments, &setup),
-        Command::Test(arguments) => test::main(&arguments, &setup),
-        Command::Replay(arguments) => replay::main(&arguments, &setup),
-        Command::Serve(arguments) => serve::main(*arguments, setup),
-        Command::Start(arguments) => start::main(&arguments, &setup),
-        Command::Convert(arguments) => convert::main(&arguments, &setup),
-        Command::Graph(arguments) => graph::main(&arguments, &setup),
-        Command::Init(arguments) => init::main(&arguments),
-        Command::Completions(arguments) => completions::main(&arguments),
-        Command::Backup(arguments) => store::back_up(&arguments, &setup),
-        Command::Migrate(arguments) => store::migrate(&arguments, &setup),
-    });
-    ExitCode::from(result.unwrap_or_else(|error| {
+    let CommandLine { command, setup } = CommandLine::parse_from(std::env::args_os().map(sfn_local::respell));
+    ExitCode::from(perform(command, setup).unwrap_or_else(|error| {
         report::error(&error);
         Status::NotStarted
     }) as u8)
+}
+
+fn perform(command: Command, arguments: setup::Arguments) -> anyhow::Result<Status> {
+    let setup = || setup::Setup::read(arguments);
+    match command {
+        Command::Run(arguments) => run::main(&arguments, setup()?),
+        Command::Validate(arguments) => validate::main(&arguments, &setup()?),
+        Command::Test(arguments) => test::main(&arguments, &setup()?),
+        Command::Replay(arguments) => replay::main(&arguments, &setup()?),
+        Command::Serve(arguments) => serve::main(*arguments, setup()?),
+        Command::Start(arguments) => start::main(&arguments, setup()?),
+        Command::Convert(arguments) => convert::main(&arguments, &setup()?),
+        Command::Graph(arguments) => graph::main(&arguments, &setup()?),
+        Command::Init(arguments) => init::main(&arguments),
+        Command::Completions(arguments) => completions::main(&arguments),
+        Command::Backup(arguments) => store::back_up(&arguments, &setup()?),
+        Command::Migrate(arguments) => store::migrate(&arguments, &setup()?),
+    }
 }

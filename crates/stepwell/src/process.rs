@@ -3,6 +3,7 @@
 use std::io::{self, IsTerminal};
 
 use anyhow::Result;
+use tokio::signal::unix::{Signal, SignalKind, signal};
 use tracing::Level;
 
 /// Values nest 500 deep, and several walks over them recurse.
@@ -36,13 +37,10 @@ pub(crate) fn start_log(level: Level, format: LogFormat) {
 }
 
 /// Ctrl-C and SIGTERM. From the moment this is made, they no longer end the process.
-#[cfg(unix)]
-pub(crate) struct StopSignals([tokio::signal::unix::Signal; 2]);
+pub(crate) struct StopSignals([Signal; 2]);
 
-#[cfg(unix)]
 impl StopSignals {
     pub(crate) fn listen() -> io::Result<Self> {
-        use tokio::signal::unix::{SignalKind, signal};
         // A file that reaches the size limit is then a failed write, like a full disk. tokio never removes a handler.
         drop(signal(SignalKind::from_raw(libc::SIGXFSZ))?);
         Ok(Self([signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?]))
@@ -54,20 +52,5 @@ impl StopSignals {
             _ = interrupt.recv() => {}
             _ = terminate.recv() => {}
         }
-    }
-}
-
-/// Ctrl-C. From the moment this is made, it no longer ends the process.
-#[cfg(windows)]
-pub(crate) struct StopSignals(tokio::signal::windows::CtrlC);
-
-#[cfg(windows)]
-impl StopSignals {
-    pub(crate) fn listen() -> io::Result<Self> {
-        tokio::signal::windows::ctrl_c().map(Self)
-    }
-
-    pub(crate) async fn next(&mut self) {
-        self.0.recv().await;
     }
 }

@@ -12,11 +12,7 @@ use stepwell_project::Problem;
 use stepwell_query::Value;
 use stepwell_testing::{Departure, Replay};
 
-use crate::{
-    Status, report,
-    setup::{self, Runnable, Setup},
-    test::terminal,
-};
+use crate::{Status, input, report, runnable::Runnable, setup::Setup, test::terminal};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -39,9 +35,8 @@ pub(crate) fn main(arguments: &Arguments, setup: &Setup) -> Result<Status> {
     if let Some(path) = &arguments.save {
         ensure!(Format::of_path(path) == Format::Yaml, "--save writes YAML, so end the file's name in .test.yaml");
     }
-    let machine = arguments.machine.as_deref();
-    let subject = Runnable::try_from(setup.open(&arguments.file, machine)?.pick(machine)?.clone())?;
-    let history = setup::read_source(&arguments.history)?;
+    let subject = Runnable::try_from(setup.pick(&arguments.file, arguments.machine.as_deref())?)?;
+    let history = input::source(&arguments.history)?;
     let name = format!("as recorded in {}", history.path().file_name().unwrap_or_default().display());
     let replay = Replay::run(subject.to_subject(), setup.surroundings(), &history.value()?, &name, &arguments.ignore)?;
     terminal::print(&match &replay.departure {
@@ -69,7 +64,7 @@ fn describe(Departure { event, state, message, lines, path }: &Departure, subjec
 fn save(replay: &Replay, path: &Path, arguments: &Arguments, setup: &Setup) -> Result<()> {
     let unwritable = |error: io::Error| match error.kind() {
         io::ErrorKind::AlreadyExists => anyhow!("{} exists already: save under another name", path.display()),
-        _ => anyhow!("cannot write {}: {error}", path.display()),
+        _ => Problem::cannot("write", path, error).into(),
     };
     ensure!(arguments.file != Path::new("-"), "--save needs the definition in a file, which the test will name");
     let directory = Path::new(".").join(path).with_file_name("").canonicalize().map_err(unwritable)?;

@@ -40,10 +40,11 @@ pub(crate) fn status(line: Option<&str>) {
 
 /// Shows why a command could not go on.
 pub(crate) fn error(error: &anyhow::Error) {
-    match error.downcast_ref() {
-        Some(known) => problem(known),
-        None => problem(&Problem::new(error.to_string())),
-    }
+    problem(&to_problem(error));
+}
+
+pub(crate) fn to_problem(error: &anyhow::Error) -> Problem {
+    error.downcast_ref().cloned().unwrap_or_else(|| Problem::new(error.to_string()))
 }
 
 pub(crate) fn problem(problem: &Problem) {

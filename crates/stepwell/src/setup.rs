@@ -2,27 +2,22 @@
 
 use std::{
     collections::BTreeSet,
-    io,
     path::{Path, PathBuf},
     sync::Arc,
 };
 
-use anyhow::{Result, anyhow};
-use stepwell_asl::{Compilation, Kind, Machine, Options, Resource, Work};
+use anyhow::Result;
 use stepwell_aws::Endpoint;
-use stepwell_engine::{
-    Engine, Sink,
-    arn::{MachineArn, Scope},
-    catalog::{self, Changes, NewMachine},
-};
-use stepwell_project::{Config, Definition, Problem, Source, Stack, Substitutions, Workflow, Workflows};
-use stepwell_query::Str;
+use stepwell_engine::{Engine, Sink, arn::Scope};
+use stepwell_project::{Config, Definition, Problem, Stack, Substitutions, Workflow, Workflows};
 use stepwell_store::Store;
 use stepwell_tasks::{Buckets, Delivery, Mocks, Router};
-use stepwell_testing::{Subject, Surroundings};
+use stepwell_testing::Surroundings;
 use stepwell_triggers::Triggers;
 
-use crate::{report, watch::Watched};
+use crate::{input, report, runnable::Runnable, watch::Watched};
+
+const ACCESS_KEYS: &str = "STEPWELL_ACCESS_KEYS";
 
 #[derive(Clone, clap::Args)]
 #[group(skip)]
@@ -53,16 +48,6 @@ pub(crate) struct Setup {
     /// The functions that have been warned of, so that each is named once.
     warned: BTreeSet<String>,
     arguments: Arguments,
-}
-
-/// A valid definition with no open placeholder, and what to create it as.
-pub(crate) struct Runnable {
-    pub(crate) name: Str,
-    pub(crate) kind: Kind,
-    pub(crate) role_arn: Option<String>,
-    pub(crate) definition: Definition,
-    pub(crate) machine: Machine,
-    pub(crate) stack: Arc<Stack>,
 }
 
 impl Setup {
@@ -119,9 +104,14 @@ impl Setup {
     /// The state machines of a definition, a template or CDK's output, or of standard input for `-`.
     pub(crate) fn open(&self, path: &Path, machine: Option<&str>) -> Result<Workflows, Problem> {
         match path == Path::new("-") {
-            true => self.config.open_source(read_source(path)?, machine, &self.substitutions),
+            true => self.config.open_source(input::source(path)?, machine, &self.substitutions),
             false => self.config.open(path, machine, &self.substitutions),
         }
+    }
+
+    /// The one of [them](Self::open) that `machine` names, or else the only one.
+    pub(crate) fn pick(&self, path: &Path, machine: Option<&str>) -> Result<Workflow, Problem> {
+        self.open(path, machine)?.pick(machine).cloned()
     }
 
     /// The configured state machines, as they are written.
@@ -151,6 +141,14 @@ impl Setup {
         self.config.scope()
     }
 
+    /// Each access key as it is written, and where that is. Those of the environment come first.
+    pub(crate) fn access_keys(&self) -> Vec<(&'static str, String)> {
+        let variable = std::env::var_os(ACCESS_KEYS).unwrap_or_default().to_string_lossy().into_owned();
+        let listed = variable.split(',').filter(|key| !key.trim().is_empty()).map(|key| (ACCESS_KEYS, key));
+        let configured = self.config.access_keys.iter().map(|key| ("access_keys", key.as_str()));
+        listed.chain(configured).map(|(origin, key)| (origin, key.trim().to_owned())).collect()
+    }
+
     /// The mocks in `path`, or else in the configured file.
     pub(crate) fn mocks(&self, path: Option<&Path>) -> Result<Option<Mocks>, Problem> {
         let path = path.map(Path::to_owned).or_else(|| Some(self.config.resolve(self.config.mocks.as_ref()?)));
@@ -175,7 +173,7 @@ impl Setup {
         self.adopt_functions(&chosen.stack, Some(&chosen));
         self.adopt_functions(&self.config.stack(&self.substitutions)?, Some(&chosen));
         let subject = Runnable::try_from(chosen)?;
-        if !calls_step_functions(&subject.machine) {
+        if !subject.calls_step_functions() {
             return Ok((subject, Vec::new()));
         }
 
@@ -217,86 +215,6 @@ impl Setup {
             ..Default::default()
         }
     }
-}
-
-impl TryFrom<Workflow> for Runnable {
-    type Error = anyhow::Error;
-
-    /// Shows the definition's errors, if it has any.
-    fn try_from(Workflow { name, kind, role_arn, definition, stack, .. }: Workflow) -> Result<Self> {
-        let definition = definition?;
-        definition.require_filled()?;
-        let machine = valid(compile(&definition, kind), definition.source())?;
-        Ok(Self { name: name.into(), kind, role_arn, definition, machine, stack })
-    }
-}
-
-impl Runnable {
-    pub(crate) fn to_subject(&self) -> Subject {
-        let (role_arn, definition) = (self.role_arn.as_deref().map(Str::from), self.definition.to_json());
-        Subject { name: self.name.clone(), kind: self.kind, role_arn, definition }
-    }
-
-    /// Creates the activities of its template, for workers to poll.
-    pub(crate) async fn install_activities(&self, engine: &Engine, scope: &Scope) -> Result<()> {
-        for name in &self.stack.activities {
-            engine
-                .catalog()
-                .create_activity(scope, &name.as_str().into(), None, &Default::default(), engine.now())
-                .await?;
-        }
-        Ok(())
-    }
-
-    /// Creates the state machine, or brings it up to date, and gives its ARN. What the file does not set, such as
-    /// logging, stays as it was set through the API.
-    pub(crate) async fn install(&self, engine: &Engine, scope: &Scope) -> Result<Str> {
-        let (catalog, arn) = (engine.catalog(), scope.machine_arn(&self.name));
-        let (definition, role_arn) = (self.definition.to_json(), self.role_arn.as_deref().map(Str::from));
-        let settings = catalog::Settings {
-            definition: definition.clone(),
-            role_arn: role_arn.clone().unwrap_or_else(|| scope.default_role_arn()),
-            ..Default::default()
-        };
-        let new = NewMachine { name: self.name.clone(), kind: self.kind, settings, ..Default::default() };
-        let stored = match catalog.create_machine(scope, &new, engine.now()).await {
-            Err(catalog::Error::MachineExists(_)) => catalog.machine(MachineArn::parse(&arn)?).await?,
-            created => created?.machine,
-        };
-        if stored.kind != self.kind {
-            let message = format!("{arn} is stored as {}, and a type cannot change", stored.kind.as_str());
-            return Err(Problem::new(message).with_help("delete that state machine, or use another name").into());
-        }
-        let changes = Changes { definition: Some(definition), role_arn, ..Default::default() };
-        catalog.update_machine(MachineArn::parse(&arn)?, &changes, None, engine.now(), &mut engine.random()).await?;
-        Ok(arn)
-    }
-}
-
-fn calls_step_functions(machine: &Machine) -> bool {
-    machine.states().iter().any(|state| match &state.work {
-        Work::Task(task) => {
-            matches!(&task.resource, Resource::Service(called) if matches!(&*called.service, "states" | "sfn"))
-        }
-        _ => false,
-    })
-}
-
-/// A file, or standard input for `-`.
-pub(crate) fn read_source(path: &Path) -> Result<Source, Problem> {
-    if path == Path::new("-") { Source::from_reader(Path::new("<stdin>"), io::stdin()) } else { Source::read(path) }
-}
-
-pub(crate) fn compile(definition: &Definition, kind: Kind) -> Compilation {
-    definition.compile(Options { kind, catalog: Some(&stepwell_aws::Catalog), ..Options::default() })
-}
-
-/// The machine, or else an error after the definition's own have been shown.
-pub(crate) fn valid(compilation: Compilation, source: &Source) -> Result<Machine> {
-    compilation.into_result().map_err(|invalid| {
-        invalid.errors.iter().for_each(|error| report::diagnostic(error, source));
-        anyhow!("{} has {}", source.path().display(), report::count(invalid.errors.len(), "error"))
-    })
 }
 
 /// An engine, and the router that performs its Tasks.

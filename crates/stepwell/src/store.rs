@@ -37,6 +37,9 @@ impl Location {
     async fn open(&self) -> Result<Store> {
         match self {
             Self::Memory => Store::memory(),
+            Self::File(path) if Path::new(".").join(path).parent().is_some_and(|folder| !folder.exists()) => {
+                bail!("cannot open the store {}: its folder does not exist; create that first", path.display())
+            }
             Self::File(path) => Store::sqlite(path),
             Self::Url(url) if url.starts_with("postgres://") || url.starts_with("postgresql://") => {
                 Store::postgres(url).await

@@ -7,10 +7,7 @@ use stepwell_asl::{Code, Diagnostic, Kind};
 use stepwell_project::{Place, Problem, Source, Workflow};
 use stepwell_query::Value;
 
-use crate::{
-    Status, report,
-    setup::{self, Setup},
-};
+use crate::{Status, report, runnable, setup::Setup};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -78,8 +75,7 @@ fn configured(arguments: &Arguments, setup: &Setup) -> Result<Vec<Workflow>, Pro
 }
 
 fn open(path: &Path, machine: Option<&str>, setup: &Setup) -> Result<Vec<Workflow>, Problem> {
-    let opened = setup.open(path, machine)?;
-    Ok(if machine.is_some() { vec![opened.pick(machine)?.clone()] } else { opened.all })
+    Ok(if machine.is_some() { vec![setup.pick(path, machine)?] } else { setup.open(path, None)?.all })
 }
 
 /// Each workflow, or the one problem that kept them all from being read.
@@ -90,7 +86,7 @@ fn each(opened: Result<Vec<Workflow>, Problem>) -> Vec<Result<Workflow, Problem>
 fn check(workflow: Workflow, express: bool) -> Result<Findings, Problem> {
     let kind = if express { Kind::Express } else { workflow.kind };
     let (source, mut diagnostics) = match workflow.definition {
-        Ok(definition) => (definition.source().clone(), setup::compile(&definition, kind).diagnostics),
+        Ok(definition) => (definition.source().clone(), runnable::compile(&definition, kind).diagnostics),
         Err(Problem { message, help, place: Some(Place { source, span }) }) => {
             let is_blank = source.text().trim().is_empty();
             let code = if is_blank { Code::MissingDescription } else { Code::InvalidJsonDescription };

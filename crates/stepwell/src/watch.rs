@@ -14,9 +14,6 @@ const PAUSE: Duration = Duration::from_millis(150);
 /// What a function's code may be written in, or read as it loads.
 const CODE: [&str; 7] = ["js", "mjs", "cjs", "ts", "json", "py", "sh"];
 
-/// What is installed or built, and too large to look through.
-const SKIPPED: [&str; 4] = ["node_modules", "__pycache__", "target", "cdk.out"];
-
 /// What to watch.
 #[derive(Clone, Default)]
 pub(crate) struct Watched {
@@ -77,18 +74,7 @@ impl Snapshot {
     }
 
     fn add_code(&mut self, directory: &Path) {
-        for entry in fs::read_dir(directory).into_iter().flatten().flatten() {
-            let (name, path) = (entry.file_name(), entry.path());
-            if name.as_encoded_bytes().starts_with(b".") || SKIPPED.iter().any(|skipped| name == *skipped) {
-                continue;
-            }
-            if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-                if !path.join("pyvenv.cfg").exists() {
-                    self.add_code(&path);
-                }
-            } else if path.extension().is_some_and(|extension| CODE.iter().any(|code| extension == *code)) {
-                self.add_file(&path);
-            }
-        }
+        let is_code = |path: &PathBuf| path.extension().is_some_and(|own| CODE.iter().any(|code| own == *code));
+        stepwell_project::own_files(directory).flatten().filter(is_code).for_each(|path| self.add_file(&path));
     }
 }

@@ -1,6 +1,6 @@
 //! Judging what happened in a case by what it expects.
 
-use std::time::Duration;
+use std::{ops::RangeInclusive, time::Duration};
 
 use jiff::SignedDuration;
 use stepwell_asl::{Machine, Span};
@@ -97,16 +97,7 @@ impl Judge<'_> {
         }
         expected.calls.iter().for_each(|(state, calls)| self.check_calls(state, calls));
         expected.variables.iter().for_each(|(name, value)| self.check_variable(name, value));
-        if let Some(Located { span, value: range }) = &expected.elapsed
-            && !range.contains(&self.elapsed())
-        {
-            let wanted = match (*range.start(), *range.end()) {
-                (min, max) if min == max => spoken(min),
-                (min, Duration::MAX) => format!("at least {}", spoken(min)),
-                (min, max) => format!("between {} and {}", spoken(min), spoken(max)),
-            };
-            self.report(*span, format!("the execution took {}, not {wanted}", spoken(self.elapsed())), Vec::new());
-        }
+        expected.elapsed.iter().for_each(|range| self.check_elapsed(range));
     }
 
     /// Running into one of AWS's limits is a failure whatever else is expected, unless the case asks for just that.
@@ -128,7 +119,11 @@ impl Judge<'_> {
                 (message, Some("it seems to loop for ever"), failure_lines(failure))
             }
             Outcome::Failed(_) if wanted == Status::Failed => return None,
-            Outcome::Failed(failure) => (format!("the execution failed{place}"), None, failure_lines(failure)),
+            Outcome::Failed(failure) => {
+                let is_json_text = self.case.input.as_str().is_some_and(|text| text.trim_start().starts_with('{'));
+                let help = is_json_text.then_some("the case's `input` is a string; for an object, take off the quotes");
+                (format!("the execution failed{place}"), help, failure_lines(failure))
+            }
             Outcome::Aborted(failure) => (format!("the execution was stopped{place}"), None, failure_lines(failure)),
             Outcome::TimedOut if wanted == Status::TimedOut => return None,
             Outcome::TimedOut => {
@@ -199,6 +194,16 @@ impl Judge<'_> {
                 Vec::new(),
             );
         }
+    }
+
+    fn check_elapsed(&mut self, Located { span, value: range }: &Located<RangeInclusive<Duration>>) {
+        let wanted = match (*range.start(), *range.end()) {
+            _ if range.contains(&self.elapsed()) => return,
+            (min, max) if min == max => spoken(min),
+            (min, Duration::MAX) => format!("at least {}", spoken(min)),
+            (min, max) => format!("between {} and {}", spoken(min), spoken(max)),
+        };
+        self.report(*span, format!("the execution took {}, not {wanted}", spoken(self.elapsed())), Vec::new());
     }
 
     fn check_variable(&mut self, Located { span, value: name }: &Located<Str>, expected: &Value) {

@@ -3,7 +3,6 @@
 use stepwell_asl::{
     Span,
     document::{Content, Node},
-    nearest,
 };
 
 use super::{
@@ -187,10 +186,9 @@ impl Evaluator<'_> {
     fn undeclared(&self, name: &str, span: Span) -> Problem {
         let parameters = self.template.root.get("Parameters").and_then(Node::as_object).unwrap_or_default();
         let resources = self.template.resources.iter().map(|resource| resource.id.as_str());
-        let help = match nearest(name, resources.chain(parameters.iter().map(|parameter| &*parameter.key))) {
-            Some(near) => format!("did you mean `{near}`?"),
-            None => format!("declare it, or inside !Sub write ${{!{name}}} to keep the text as it is"),
-        };
-        self.template.problem(span, format!("the template has no parameter or resource `{name}`")).with_help(help)
+        self.template
+            .problem(span, format!("the template has no parameter or resource `{name}`"))
+            .with_help(format!("declare it, or inside !Sub write ${{!{name}}} to keep the text as it is"))
+            .suggesting(name, resources.chain(parameters.iter().map(|parameter| &*parameter.key)))
     }
 }

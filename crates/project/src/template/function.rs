@@ -148,5 +148,5 @@ impl Evaluator<'_> {
 }
 
 fn absolute(path: PathBuf) -> Result<PathBuf, Problem> {
-    path::absolute(path.join(".")).map_err(|error| Problem::new(format!("cannot find {}: {error}", path.display())))
+    path::absolute(path.join(".")).map_err(|error| Problem::cannot("find", &path, error))
 }

@@ -136,8 +136,10 @@ impl Template {
     fn read(path: &Path, stack_name: &str) -> Result<Self, Problem> {
         let source = Source::read(path)?;
         let root = source.document()?;
-        Self::new(source, root, stack_name)
-            .ok_or_else(|| Problem::new(format!("{} is not a template: it has no `Resources`", path.display())))
+        Self::new(source, root, stack_name).ok_or_else(|| {
+            Problem::new(format!("{} is not a template: it has no `Resources`", path.display()))
+                .with_help("to serve a definition, name it under [state_machines.NAME] in stepwell.toml")
+        })
     }
 
     fn new(source: Source, root: Node, stack_name: &str) -> Option<Self> {

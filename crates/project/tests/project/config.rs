@@ -40,3 +40,23 @@ fn paths_are_relative_to_the_file_and_the_nearest_substitution_wins() {
         r#""123""#
     );
 }
+
+#[test]
+fn a_mistake_in_toml_is_told_with_what_to_write() {
+    for (text, expected) in [
+        ("[[state_machines]]", "single brackets"),
+        ("[state_machines]\nA = 'a.json'", "single brackets"),
+        ("[state_machines.A]", "needs the key `definition`"),
+        ("[routes]", "double brackets"),
+        ("templates = 't.yaml'", "write it in brackets"),
+        ("[substitutions]\nSeconds = 3", "put it in quotes"),
+        ("[functions.A]\nidempotent = 'true'", "without quotes"),
+        ("[limits]\nstore = 'memory'", "above the first [section]"),
+        (r#"mocks = "tests\mocks.json""#, "write a path with /"),
+        (r#"mocks = "C:\Users\mocks.json""#, "write a path with /"),
+        ("listen = 8083", "127.0.0.1:8083"),
+    ] {
+        assert!(problem(text).contains(expected), "{text}: {}", problem(text));
+    }
+    assert_eq!(Config::parse_listen("localhost:9").unwrap().to_string(), "127.0.0.1:9");
+}

@@ -38,11 +38,13 @@ fn a_problem_has_its_line_and_column() {
 }
 
 #[test]
-fn what_pasting_leaves_behind_is_named() {
+fn the_likely_cause_of_a_syntax_error_is_named() {
     for (name, text, named) in [
         ("a.json", "```json\n{}\n```", "Markdown"),
         ("a.json", "{“a”: 1}", "U+201C"),
         ("a.json", "[\u{a0}1]", "U+00A0"),
+        ("a.yaml", "Output: {% $states.input %}", "in quotes"),
+        ("a.asl", "StartAt: A\r\nStates:\r\n", ".yaml"),
     ] {
         assert!(read(name, text.as_bytes()).unwrap_err().help.unwrap().contains(named), "{text}");
     }

@@ -12,10 +12,8 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use stepwell_asl::Options;
 
-use self::diagram::Diagram;
-use self::trail::Trail;
-use crate::setup::{self, Setup};
-use crate::{Status, report};
+use self::{diagram::Diagram, trail::Trail};
+use crate::{Status, input, report, runnable, setup::Setup};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -41,11 +39,10 @@ enum Format {
 }
 
 pub(crate) fn main(arguments: &Arguments, setup: &Setup) -> Result<Status> {
-    let name = arguments.machine.as_deref();
-    let definition = setup.open(&arguments.file, name)?.pick(name)?.definition.clone()?;
-    let machine = setup::valid(definition.compile(Options::default()), definition.source())?;
+    let definition = setup.pick(&arguments.file, arguments.machine.as_deref())?.definition?;
+    let machine = runnable::valid(definition.compile(Options::default()), definition.source())?;
     let trail = match &arguments.history {
-        Some(path) => Trail::read(&setup::read_source(path)?.value()?, &machine)?,
+        Some(path) => Trail::read(&input::source(path)?.value()?, &machine)?,
         None => Trail::default(),
     };
     let diagram = Diagram::new(&machine, &trail);

@@ -82,6 +82,6 @@ fn arrow(PlacedArrow { arrow, points, .. }: &PlacedArrow<'_>) -> String {
 }
 
 fn text(class: &str, x: f64, y: f64, text: &str) -> String {
-    let text = text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace(char::is_control, " ");
+    let text = quick_xml::escape::partial_escape(text.replace(char::is_control, " "));
     format!(r#"<text class="{class}" x="{x:.1}" y="{y:.1}">{text}</text>"#)
 }

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use anyhow::{Context, Result};
-use stepwell_asl::{Machine, StateId};
+use stepwell_asl::{Machine, StateId, Work};
 use stepwell_query::Value;
 
 /// How the visits to a state went. Of several, the greatest shows.
@@ -80,7 +80,7 @@ impl Trail {
             positions.insert(number(event, "id"), position);
         }
         for (state, _) in open.into_iter().filter(|&(_, visits)| visits > 0) {
-            let has_failed = failed.contains(&state) || machine[state].work.type_name() == "Fail";
+            let has_failed = failed.contains(&state) || matches!(machine[state].work, Work::Fail(_));
             trail.mark(state, if has_failed { Outcome::Failed } else { Outcome::Unfinished });
         }
         Ok(trail)

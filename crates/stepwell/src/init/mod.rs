@@ -6,7 +6,7 @@ use std::{
     path::PathBuf,
 };
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use stepwell_project::{Config, Problem};
 
 use crate::{Status, report};
@@ -44,11 +44,11 @@ pub(crate) fn main(Arguments { folder, runtime }: &Arguments) -> Result<Status> 
         return Err(problem.with_help("name a new folder: `stepwell init my-project`").into());
     }
 
-    fs::create_dir_all(folder).map_err(|error| anyhow!("cannot create {}: {error}", folder.display()))?;
+    fs::create_dir_all(folder).map_err(|error| Problem::cannot("create", folder, error))?;
     for (name, text) in files {
         let path = folder.join(name);
         let written = File::create_new(&path).and_then(|mut file| file.write_all(text.as_bytes()));
-        written.map_err(|error| anyhow!("cannot write {}: {error}", path.display()))?;
+        written.map_err(|error| Problem::cannot("write", &path, error))?;
         report::note(format_args!("Wrote {}", path.strip_prefix(".").unwrap_or(&path).display()));
     }
     report::note(

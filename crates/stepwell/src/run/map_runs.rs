@@ -42,7 +42,7 @@ impl MapRuns {
                 tokio::time::sleep(REDRAW_EVERY).await;
                 match self.look(engine).await {
                     bar if is_terminal => report::status(bar.as_deref()),
-                    Some(bar) if last_line.elapsed() < LINE_EVERY => drop(bar),
+                    Some(_) if last_line.elapsed() < LINE_EVERY => {}
                     bar => {
                         bar.into_iter().for_each(report::note);
                         last_line = Instant::now();

@@ -13,11 +13,11 @@ use std::{
     time::Duration,
 };
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use stepwell_asl::Kind;
 use stepwell_engine::{Engine, Start, arn::MachineArn};
 use stepwell_interpreter::{Failure, Outcome};
-use stepwell_project::{Problem, Source};
+use stepwell_project::Problem;
 use stepwell_query::{Str, Value};
 use stepwell_store::Store;
 use stepwell_tasks::{FunctionOutput, Mocks, Router};
@@ -27,10 +27,12 @@ use self::{
     watcher::{Ending, Watcher},
 };
 use crate::{
-    Status,
+    Status, input,
     process::{self, LogFormat, StopSignals},
     report,
-    setup::{self, Runnable, Setup},
+    runnable::Runnable,
+    setup::{self, Setup},
+    sfn_local,
 };
 
 /// How long calls may go on after the execution has ended.
@@ -66,9 +68,10 @@ pub(crate) struct Arguments {
     quiet: bool,
 }
 
-pub(crate) fn main(arguments: Arguments, mut setup: Setup) -> Result<Status> {
+pub(crate) fn main(arguments: &Arguments, mut setup: Setup) -> Result<Status> {
+    sfn_local::default_mocks(&mut setup.config)?;
     process::start_log(tracing::Level::WARN, LogFormat::Text);
-    process::block_on(run(&arguments, &mut setup))
+    process::block_on(run(arguments, &mut setup))
 }
 
 async fn run(arguments: &Arguments, setup: &mut Setup) -> Result<Status> {
@@ -80,7 +83,8 @@ async fn run(arguments: &Arguments, setup: &mut Setup) -> Result<Status> {
     };
     let (subject, others) = read_machines(arguments, setup, &mocks)?;
     let mut settings = setup.engine_settings();
-    let input = read_input(&arguments.input, settings.options.limits.payload)?;
+    let (input, limit) = (input::value(&arguments.input)?, settings.options.limits.payload);
+    ensure!(input.size() <= limit, "the input is {} bytes of JSON, and the limit is {limit}", input.size());
 
     let (mut map_runs, started) = MapRuns::new();
     let (watcher, mut ended) = Watcher::new((!arguments.quiet).then_some(started), arguments.history.is_some());
@@ -96,7 +100,8 @@ async fn run(arguments: &Arguments, setup: &mut Setup) -> Result<Status> {
     }
     let machine_arn = subject.install(&engine, &setup.scope()).await?;
     let target = engine.catalog().resolve(MachineArn::parse(&machine_arn)?, &mut engine.random()).await?;
-    let start = Start { test_case: arguments.test_case.as_deref().map(Str::from), ..Start::new(target, input) };
+    let start =
+        Start { test_case: arguments.test_case.as_deref().map(Str::from), ..Start::new(target, input.to_text()) };
 
     // Opened first, so that a mistyped path costs no execution.
     let history = arguments.history.as_deref().map(|path| create(path).map(|file| (path, file))).transpose()?;
@@ -115,7 +120,7 @@ async fn run(arguments: &Arguments, setup: &mut Setup) -> Result<Status> {
     if let Some((path, mut file)) = history {
         let events = ending.history.iter().map(|event| event.to_json(true)).collect();
         if let Err(error) = file.write_all(format!("{}\n", Value::object([("events", events)])).as_bytes()) {
-            report::error(&unwritable(path, &error));
+            report::problem(&Problem::cannot("write", path, error));
             status = Status::Failure;
         }
     }
@@ -144,26 +149,8 @@ fn read_machines(arguments: &Arguments, setup: &mut Setup, mocks: &Mocks) -> Res
     setup.load_subject(chosen, opened.all)
 }
 
-pub(crate) fn read_input(argument: &str, limit: usize) -> Result<Str> {
-    let source = match argument.strip_prefix('@') {
-        Some(path) => setup::read_source(Path::new(path))?,
-        None if argument == "-" => setup::read_source(Path::new("-"))?,
-        None => Source::new("--input", argument),
-    };
-    let value = source.value().map_err(|problem| match Path::new(argument).is_file() {
-        true => problem.with_help(format!("to read the file, write `--input @{argument}`")),
-        false => problem,
-    })?;
-    ensure!(value.size() <= limit, "the input is {} bytes of JSON, and the limit is {limit}", value.size());
-    Ok(value.to_text())
-}
-
-fn create(path: &Path) -> Result<File> {
-    File::create(path).map_err(|error| unwritable(path, &error))
-}
-
-fn unwritable(path: &Path, error: &std::io::Error) -> anyhow::Error {
-    anyhow!("cannot write {}: {error}", path.display())
+fn create(path: &Path) -> Result<File, Problem> {
+    File::create(path).map_err(|error| Problem::cannot("write", path, error))
 }
 
 /// Prints the output, or the error and where it came from.

@@ -64,7 +64,8 @@ impl Narrator {
                 _ = self.map_runs.send(arn.clone());
             }
             let place = places.locate(event, machine);
-            if let (Some(state), Some((style, remark))) = (place.state, remark(&event.kind)) {
+            if let (Some(state), Some((style, remark))) = (place.state, remark(&event.kind, record.test_case.is_some()))
+            {
                 let seconds = event.timestamp.duration_since(start).as_secs_f64();
                 let indent = "  ".repeat(ancestors(machine, state).count());
                 let indexes: String = place.iterations.iter().map(|(_, index)| format!("[{index}]")).collect();
@@ -131,11 +132,15 @@ fn ancestors(machine: &Machine, state: StateId) -> impl Iterator<Item = StateId>
     iter::successors(machine[state].parent, |&parent| machine[parent].parent)
 }
 
-fn remark(event: &EventKind) -> Option<(Style, String)> {
+fn remark(event: &EventKind, has_mocks: bool) -> Option<(Style, String)> {
+    let unreachable = if has_mocks { "" } else { ", which cannot reach `run`: mock it, or use `stepwell serve`" };
     Some(match event {
         EventKind::StateEntered { state_type, .. } => (FAINT, format!("{state_type:?}")),
         EventKind::TaskSubmitted { task: TaskKind::Service(resource), .. } if resource.ends_with("Token") => {
-            (FAINT, "waits for its callback".to_owned())
+            (FAINT, format!("waits for its callback{unreachable}"))
+        }
+        EventKind::TaskScheduled(task) if matches!(task.task, TaskKind::Activity) => {
+            (FAINT, format!("waits for its worker{unreachable}"))
         }
         EventKind::TaskFailed { failure, .. }
         | EventKind::EvaluationFailed { failure, .. }

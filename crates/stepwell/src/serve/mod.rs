@@ -1,12 +1,10 @@
 //! `stepwell serve`
 
-mod local;
 mod reload;
 
 use std::{net::SocketAddr, path::PathBuf, sync::Arc, time::Duration};
 
 use anyhow::{Result, anyhow};
-pub(crate) use local::respell;
 use stepwell_api::Api;
 use stepwell_engine::{Engine, arn::Scope};
 use stepwell_project::Config;
@@ -19,11 +17,11 @@ use crate::{
     Status,
     process::{self, LogFormat, StopSignals},
     report,
-    setup::{self, Runnable, Setup},
+    runnable::Runnable,
+    setup::{self, Setup},
+    sfn_local,
     store::Location,
 };
-
-pub(crate) const ACCESS_KEYS: &str = "STEPWELL_ACCESS_KEYS";
 
 #[derive(Clone, clap::Args)]
 pub(crate) struct Arguments {
@@ -31,7 +29,7 @@ pub(crate) struct Arguments {
     #[arg(value_name = "TEMPLATE")]
     templates: Vec<PathBuf>,
     /// The address to listen on; port 0 takes a free one [default: 127.0.0.1:8083]
-    #[arg(long, value_name = "ADDRESS")]
+    #[arg(long, value_name = "ADDRESS", value_parser = Config::parse_listen)]
     listen: Option<SocketAddr>,
     /// A SQLite file, a postgres:// URL, or `memory` [default: stepwell.db beside the configuration file]
     #[arg(long)]
@@ -55,7 +53,7 @@ pub(crate) struct Arguments {
     #[arg(long, value_name = "FORMAT", value_enum, default_value_t = LogFormat::Text)]
     log_format: LogFormat,
     #[command(flatten, next_help_heading = "Options of Step Functions Local")]
-    local: local::Arguments,
+    local: sfn_local::Arguments,
 }
 
 impl Arguments {
@@ -159,16 +157,12 @@ async fn install(machines: &[Runnable], engine: &Engine, scope: &Scope) -> Resul
 
 fn server_settings(arguments: &Arguments, setup: &Setup) -> Result<stepwell_server::Settings> {
     let (config, default) = (&setup.config, stepwell_server::Settings::default());
-    let variable = std::env::var_os(ACCESS_KEYS).unwrap_or_default();
-    let variable = variable.to_string_lossy();
-    let keys = variable.split(',').filter(|key| !key.trim().is_empty()).map(|key| (ACCESS_KEYS, key));
-    let keys = keys.chain(config.access_keys.iter().map(|key| ("access_keys", key.as_str())));
+    let keys =
+        setup.access_keys().into_iter().map(|(origin, key)| key.parse().map_err(|error| anyhow!("{origin}: {error}")));
     Ok(stepwell_server::Settings {
         listen: arguments.listen.or(config.listen).unwrap_or(default.listen),
         scope: setup.scope(),
-        access_keys: keys
-            .map(|(origin, key)| key.parse().map_err(|error| anyhow!("{origin}: {error}")))
-            .collect::<Result<_>>()?,
+        access_keys: keys.collect::<Result<_>>()?,
         no_auth: arguments.no_auth,
         allowed_hosts: config.allowed_hosts.clone(),
         tls: config

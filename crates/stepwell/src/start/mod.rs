@@ -2,7 +2,7 @@
 
 mod remote;
 
-use std::time::Duration;
+use std::{path::Path, time::Duration};
 
 use anyhow::{Result, anyhow};
 use stepwell_aws::Error;
@@ -11,13 +11,16 @@ use stepwell_project::Problem;
 use stepwell_query::{Str, Value};
 
 use self::remote::Remote;
-use crate::{Status, process, report, run::read_input, setup::Setup};
+use crate::{Status, input, process, report, runnable::NAME_HELP, setup::Setup, sfn_local};
 
 const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 
+/// How many of the server's state machines a message lists.
+const LISTED: usize = 20;
+
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
-    /// A state machine's name or ARN, with `:VERSION` or `:ALIAS` if wanted
+    /// A state machine's name or ARN, with `:VERSION`, `:ALIAS` or `#TEST_CASE` if wanted
     machine: String,
     /// The input: JSON text, `@FILE` in JSON or YAML, or `-` for standard input
     #[arg(long, value_name = "JSON|@FILE|-", default_value = "{}", allow_negative_numbers = true)]
@@ -36,30 +39,44 @@ pub(crate) struct Arguments {
     quiet: bool,
 }
 
-pub(crate) fn main(arguments: &Arguments, setup: &Setup) -> Result<Status> {
-    process::block_on(start(arguments, setup))
+pub(crate) fn main(arguments: &Arguments, mut setup: Setup) -> Result<Status> {
+    // A name must lead to the same ARN here as in the `serve` that created the machine.
+    sfn_local::default_scope(&mut setup.config)?;
+    let arn = setup.scope().machine_arn_of(&arguments.machine);
+    let machine = MachineArn::parse(arn.split_once('#').map_or(&arn, |(machine, _test_case)| machine))?;
+    let input = input::value(&arguments.input)?.to_text();
+    let name = arguments.name.as_deref().map(Value::from);
+    let request = Value::object_of_present([
+        ("stateMachineArn", Some(arn.clone().into())),
+        ("input", Some(input.into())),
+        ("name", name),
+    ]);
+    process::block_on(async {
+        let remote = Remote::new(arguments.server.as_deref(), machine.arn.region, &setup)?;
+        match start(&remote, machine, &request, arguments.wait).await {
+            Ok(started) => report_on(&remote, &started, arguments).await,
+            Err(error) => Err(explain(error, &remote, machine, &arguments.machine).await.into()),
+        }
+    })
 }
 
-async fn start(arguments: &Arguments, setup: &Setup) -> Result<Status> {
-    let (remote, arn) =
-        (Remote::new(arguments.server.as_deref(), setup)?, setup.scope().machine_arn_of(&arguments.machine));
-    // The server knows its own limit.
-    let input = read_input(&arguments.input, usize::MAX)?;
-    let name = arguments.name.as_deref().map(|name| ("name", name.into()));
-    let request =
-        Value::object([("stateMachineArn", arn.clone().into()), ("input", input.into())].into_iter().chain(name));
-    if arguments.wait {
-        let machine = Value::object([("stateMachineArn", MachineArn::parse(&arn)?.unqualified.into())]);
-        if text(&remote.call("DescribeStateMachine", &machine).await.map_err(explain)?, "type") == "EXPRESS" {
-            return conclude(&remote.call("StartSyncExecution", &request).await.map_err(explain)?);
-        }
-    }
-    let execution = Str::from(text(&remote.call("StartExecution", &request).await.map_err(explain)?, "executionArn"));
+/// The server's reply, which has a `status` if the execution is Express and was waited for.
+async fn start(remote: &Remote, machine: MachineArn<'_>, request: &Value, waits: bool) -> Result<Value, Error> {
+    let subject = Value::object([("stateMachineArn", machine.unqualified.into())]);
+    let is_sync = waits && text(&remote.call("DescribeStateMachine", &subject).await?, "type") == "EXPRESS";
+    remote.call(if is_sync { "StartSyncExecution" } else { "StartExecution" }, request).await
+}
+
+async fn report_on(remote: &Remote, started: &Value, arguments: &Arguments) -> Result<Status> {
+    let execution = Str::from(text(started, "executionArn"));
     if !arguments.wait {
         report::output(execution)?;
         return Ok(Status::Success);
     }
-    match follow(&remote, &execution, arguments.quiet).await {
+    if started.get("status").is_some() {
+        return conclude(started);
+    }
+    match follow(remote, &execution, arguments.quiet).await {
         Ok(ending) => conclude(&ending),
         Err(error) => {
             report::error(&anyhow!("cannot follow {execution}, which may still be running: {error}"));
@@ -68,13 +85,45 @@ async fn start(arguments: &Arguments, setup: &Setup) -> Result<Status> {
     }
 }
 
-fn explain(error: Error) -> anyhow::Error {
-    let help = match &error {
-        Error::Network(_) => "is `stepwell serve` running? Name another server with --server URL",
-        Error::Service(error) if error.code.starts_with("UnrecognizedClient") => "set STEPWELL_ACCESS_KEYS=ID:SECRET",
-        _ => return error.into(),
+/// Adds the next step to a start's refusal. `written` is the machine as the command line has it.
+async fn explain(error: Error, remote: &Remote, machine: MachineArn<'_>, written: &str) -> Problem {
+    let problem = Problem::new(error.to_string());
+    let code = match &error {
+        Error::Network(_) => {
+            return problem.with_help("is `stepwell serve` running? Name another server with --server URL");
+        }
+        Error::Service(error) => &*error.code,
+        _ => return problem,
     };
-    Problem::new(error.to_string()).with_help(help).into()
+    match code.trim_end_matches("Exception") {
+        "UnrecognizedClient" => problem.with_help("set STEPWELL_ACCESS_KEYS=ID:SECRET"),
+        "InvalidName" => problem.with_help(NAME_HELP),
+        "ExecutionAlreadyExists" => problem.with_help("choose another --name, or leave it out"),
+        "StateMachineDoesNotExist" if Path::new(written).is_file() => {
+            problem.with_help(format!("`start` takes a state machine's name; for a file, use `stepwell run {written}`"))
+        }
+        "StateMachineDoesNotExist" => point_to_machines(problem, remote, machine).await,
+        _ => problem,
+    }
+}
+
+async fn point_to_machines(problem: Problem, remote: &Remote, wanted: MachineArn<'_>) -> Problem {
+    let request = Value::object([("maxResults", 1000.into())]);
+    let reply = remote.call("ListStateMachines", &request).await.unwrap_or_default();
+    let machines = reply.get("stateMachines").and_then(Value::as_array).into_iter().flatten();
+    let names: Vec<_> = machines.map(|machine| text(machine, "name")).collect();
+    let (name, region) = (wanted.name, wanted.arn.region);
+    if names.contains(&name) && wanted.qualifier.is_some() {
+        return problem.with_help(format!("{name} has no such version or alias: create it, or leave it out"));
+    }
+    let known = match names.len() {
+        0 => "no state machine".to_owned(),
+        1..=LISTED => names.join(", "),
+        count => format!("{} and {} more", names[..LISTED].join(", "), count - LISTED),
+    };
+    let help =
+        format!("in {region} the server has {known}; add [state_machines.{name}] to its stepwell.toml and restart it");
+    problem.with_help(help).suggesting(name, names)
 }
 
 fn text<'a>(reply: &'a Value, key: &str) -> &'a str {

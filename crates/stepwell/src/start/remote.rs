@@ -16,7 +16,7 @@ use stepwell_aws::{
 use stepwell_project::Config;
 use stepwell_query::{Str, Value};
 
-use crate::{report, serve::ACCESS_KEYS, setup::Setup};
+use crate::{report, setup::Setup};
 
 /// How long a read goes on being tried, which is long enough for the server to restart.
 const PATIENCE: Duration = Duration::from_mins(5);
@@ -31,17 +31,15 @@ pub(super) struct Remote {
 
 impl Remote {
     /// Requests are signed with the first of Stepwell's own keys. AWS's credentials are never sent.
-    pub(super) fn new(url: Option<&str>, setup: &Setup) -> Result<Self> {
-        let (config, keys) = (&setup.config, std::env::var(ACCESS_KEYS).unwrap_or_default());
-        let url = url.map_or_else(|| configured_url(config), str::to_owned).parse::<Uri>().ok();
-        let url = url.filter(|url| matches!(url.scheme_str(), Some("http" | "https")));
-        let mut keys = keys.split(',').chain(config.access_keys.iter().map(String::as_str)).map(str::trim);
-        let key = keys.find(|key| !key.is_empty()).unwrap_or("none:none");
+    pub(super) fn new(url: Option<&str>, region: &str, setup: &Setup) -> Result<Self> {
+        let written = url.map_or_else(|| configured_url(&setup.config), str::to_owned);
+        let url = written.parse::<Uri>().ok().filter(|url| matches!(url.scheme_str(), Some("http" | "https")));
+        let key = setup.access_keys().into_iter().next().map_or_else(|| "none:none".to_owned(), |(_, key)| key);
         let (id, secret) = key.split_once(':').context("an access key is written ID:SECRET")?;
         Ok(Self {
-            url: url.context("the server is a URL, such as http://127.0.0.1:8083")?,
+            url: url.context("--server must be a URL with its scheme, such as http://127.0.0.1:8083")?,
             credentials: Credentials::new(id, secret, None),
-            region: setup.scope().region,
+            region: region.into(),
             connections: Connections::default(),
         })
     }

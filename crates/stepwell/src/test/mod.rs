@@ -11,6 +11,7 @@ use std::{
 };
 
 use anyhow::{Result, anyhow, bail};
+use stepwell_project::Problem;
 use stepwell_testing::{Coverage, Verdict};
 
 use self::suite::Loaded;
@@ -106,7 +107,8 @@ pub(crate) fn main(arguments: &Arguments, setup: &Setup) -> Result<Status> {
 fn load(arguments: &Arguments, setup: &Setup, watched: &mut Watched) -> Result<Vec<(PathBuf, Result<Loaded>)>> {
     let paths = stepwell_testing::find_test_files(&arguments.paths)?;
     if paths.is_empty() {
-        bail!("found no test file: their names end in .test.yaml, .test.yml or .test.json");
+        let problem = Problem::new("found no test file: their names end in .test.yaml, .test.yml or .test.json");
+        return Err(problem.with_help("`stepwell init FOLDER` writes a project with one to start from").into());
     }
     let load = |path: PathBuf| Loaded::read(&path, arguments, setup, watched).transpose().map(|suite| (path, suite));
     let suites: Vec<_> = paths.into_iter().filter_map(load).collect();
@@ -151,7 +153,7 @@ fn meets(coverage: &Coverage, least: f64) -> bool {
     short.is_empty()
 }
 
-fn save(path: &Path, text: &str) -> Result<()> {
+fn save(path: &Path, text: &str) -> Result<(), Problem> {
     let written = fs::create_dir_all(path.parent().unwrap_or(path)).and_then(|()| fs::write(path, text));
-    written.map_err(|error| anyhow!("cannot write {}: {error}", path.display()))
+    written.map_err(|error| Problem::cannot("write", path, error))
 }

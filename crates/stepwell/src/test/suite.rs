@@ -14,10 +14,7 @@ use stepwell_tasks::{Buckets, FunctionOutput, Mocks, Router};
 use stepwell_testing::{Bench, Case, Coverage, Suite, Surroundings};
 
 use super::{Arguments, CaseResult};
-use crate::{
-    setup::{Runnable, Setup},
-    watch::Watched,
-};
+use crate::{runnable::Runnable, setup::Setup, watch::Watched};
 
 /// How many of the lines that functions print are kept for a failure.
 const LOG_LINES: usize = 200;
@@ -53,14 +50,14 @@ impl Loaded {
         let mut setup = setup.with_defaults(config, substitutions)?;
 
         let has_real_calls = cases.iter().any(Case::has_real_calls);
-        let machines = choose(&setup, definition.as_deref(), machine.as_deref()).map_err(Into::into).and_then(
-            |(mut chosen, siblings)| {
-                watched.files.extend(chosen.files().map(Path::to_owned));
-                chosen.kind = kind.unwrap_or(chosen.kind);
-                // The functions of a template, and the other machines, matter only to a real call.
-                if has_real_calls { setup.load_subject(chosen, siblings) } else { Ok((chosen.try_into()?, Vec::new())) }
-            },
-        );
+        let mut load = || {
+            let (mut chosen, siblings) = choose(&setup, definition.as_deref(), machine.as_deref())?;
+            watched.files.extend(chosen.files().map(Path::to_owned));
+            chosen.kind = kind.unwrap_or(chosen.kind);
+            // The functions of a template, and the other machines, matter only to a real call.
+            if has_real_calls { setup.load_subject(chosen, siblings) } else { Ok((chosen.try_into()?, Vec::new())) }
+        };
+        let machines = load();
         if arguments.watch {
             watched.add(setup.watched());
         }

@@ -35,10 +35,7 @@ pub(super) fn file(FileResult { path, cases }: &FileResult, is_quiet: bool) {
                 };
             }
         }
-        Err(error) => {
-            let problem = error.downcast_ref().cloned().unwrap_or_else(|| Problem::new(error.to_string()));
-            _ = writeln!(text, "{}", indented(&explanation(&problem, &[])));
-        }
+        Err(error) => _ = writeln!(text, "{}", indented(&explanation(&report::to_problem(error), &[]))),
     }
     if !text.is_empty() {
         print(&format!("{STRONG}{}{STRONG:#}\n{text}", plain(&path.to_string_lossy())));

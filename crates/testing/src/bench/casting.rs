@@ -1,6 +1,6 @@
 //! Checking, before a case runs, that the states which it names exist and can do what it asks.
 
-use stepwell_asl::{Machine, Resource, Span, State, Work, nearest};
+use stepwell_asl::{IntegrationPattern, Machine, Resource, Span, State, Work};
 use stepwell_engine::catalog::Revision;
 use stepwell_project::Problem;
 
@@ -42,9 +42,8 @@ pub(super) fn mistakes(case: &Case, machine: &Machine, others: &[&Revision]) -> 
 
 fn find<'m>(machine: &'m Machine, name: &str, case: &Case, span: Span) -> Result<&'m State, Problem> {
     machine.find(name).ok_or_else(|| {
-        let nearest = nearest(name, machine.states().iter().map(|state| state.name.as_str()));
-        let problem = case.problem_at(span, format!("the definition has no state `{name}`"));
-        Problem { help: nearest.map(|name| format!("did you mean `{name}`?")), ..problem }
+        let states = machine.states().iter().map(|state| state.name.as_str());
+        case.problem_at(span, format!("the definition has no state `{name}`")).suggesting(name, states)
     })
 }
 
@@ -56,7 +55,9 @@ fn wrong_type(state: &State, case: &Case, span: Span) -> Problem {
 fn misfit(answer: &Answer, state: &State) -> Option<&'static str> {
     match (&answer.reply, &state.work) {
         (Reply::Payload(_), Work::Task(task)) if is_lambda(&task.resource) => None,
-        (Reply::Payload(_), _) => Some("`payload` is for a Task that invokes a Lambda function; write `result`"),
+        (Reply::Payload(_), _) => {
+            Some("`payload` is for a Task whose result is what a Lambda function returns; write `result`")
+        }
         (Reply::Items(_), Work::Map(map)) if map.distributed.as_ref().is_some_and(|it| it.reader.is_some()) => {
             misfit_of_map(answer)
         }
@@ -74,9 +75,7 @@ fn misfit_of_map(answer: &Answer) -> Option<&'static str> {
 fn is_lambda(resource: &Resource) -> bool {
     match resource {
         Resource::Function { .. } => true,
-        Resource::Service(it) => {
-            !it.sdk && it.service == "lambda" && it.pattern == stepwell_asl::IntegrationPattern::RequestResponse
-        }
+        Resource::Service(it) => !it.sdk && it.service == "lambda" && it.pattern == IntegrationPattern::RequestResponse,
         Resource::Activity { .. } => false,
     }
 }

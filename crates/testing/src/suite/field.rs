@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use foldhash::HashSet;
 use jiff::SpanRelativeTo;
-use stepwell_asl::{Span, document::Node, nearest};
+use stepwell_asl::{Span, document::Node};
 use stepwell_project::{Problem, Source};
 use stepwell_query::{Object, Str, Value};
 
@@ -52,7 +52,11 @@ impl<'a> Field<'a> {
         self.get(key).map(read).transpose()
     }
 
+    /// A section whose lines are all commented out is null to YAML, and has none.
     pub(super) fn members(self) -> Result<Vec<Self>, Problem> {
+        if self.node.as_scalar().is_some_and(Value::is_null) {
+            return Ok(Vec::new());
+        }
         let mut seen = HashSet::default();
         let members = self.node.as_object().ok_or_else(|| self.must_be("an object"))?.iter().map(|member| {
             let field = Self { node: &member.value, name: &member.key, span: member.key_span, ..self };
@@ -78,12 +82,7 @@ impl<'a> Field<'a> {
         if keys.contains(&self.name) {
             return Ok(());
         }
-        Err(self.problem(format!("unknown key `{}`", self.name)).with_help(
-            match nearest(self.name, keys.iter().copied()) {
-                Some(key) => format!("did you mean `{key}`?"),
-                None => format!("expected one of `{}`", keys.join("`, `")),
-            },
-        ))
+        Err(Problem::of_unknown("key", self.name, keys).at(self.source, self.span))
     }
 
     pub(super) fn items(self) -> Result<impl Iterator<Item = Self>, Problem> {

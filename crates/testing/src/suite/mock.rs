@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use foldhash::HashSet;
-use stepwell_asl::Span;
+use stepwell_asl::{Span, nearest};
 use stepwell_interpreter::Failure;
 use stepwell_project::Problem;
 use stepwell_query::{Str, Value};
@@ -65,7 +65,11 @@ impl Answer {
                 .problem(format!("an answer needs exactly one of `{}`", REPLIES.join("`, `")))
                 .with_help("write `{result: VALUE}` for what the Task gives")
         };
-        field.node.as_object().ok_or_else(needs_one)?;
+        // With none of them, the keys are more likely the result itself than misspellings.
+        let is_reply = |key: &str| REPLIES.contains(&key) || nearest(key, REPLIES).is_some();
+        if !field.node.as_object().unwrap_or_default().iter().any(|member| is_reply(&member.key)) {
+            return Err(needs_one());
+        }
         field.allow(&[&REPLIES[..], &["cause", "delay", "when", "iteration", "round", "times"]].concat())?;
         let given: Vec<_> = REPLIES.iter().filter_map(|key| field.get(key)).collect();
         let [given] = given[..] else { return Err(needs_one()) };

@@ -68,26 +68,20 @@ pub(crate) struct Cast {
 }
 
 impl Suite {
+    const KEYS: &[&str] = &["definition", "machine", "type", "substitutions", "mocks", "real", "cases", "$schema"];
+
     /// Parses a file, and reads the inputs that it names.
     pub fn parse(source: &Source) -> Result<Self, Problem> {
         let node = &source.document()?;
         source.refuse_tags(node)?;
         let file = Field { source, node, name: "a test file", span: Span::default() };
-        let members = file.members().map_err(|problem| match node.as_object() {
-            Some(_) => problem,
-            None => file.problem("a test file is an object with `definition` and `cases`"),
-        })?;
-        for member in members.into_iter().filter(|member| !member.name.starts_with("x-")) {
-            member.be_among(&[
-                "definition",
-                "machine",
-                "type",
-                "substitutions",
-                "mocks",
-                "real",
-                "cases",
-                "$schema",
-            ])?;
+        if node.as_object().is_none() || node.get("States").is_some() {
+            return Err(file
+                .problem("this is not a test file")
+                .with_help("a test file is an object with `definition: FILE` and a list of `cases`"));
+        }
+        for member in file.members()?.into_iter().filter(|member| !member.name.starts_with("x-")) {
+            member.be_among(Self::KEYS)?;
         }
         let (definition, machine) = (file.read("definition", path)?, file.read("machine", Field::text)?);
         if definition.is_none() && machine.is_none() {
@@ -219,7 +213,13 @@ impl Cast {
             self.real = states.iter().map(|state| Ok(state.locate(state.text()?))).collect::<Result<_, Problem>>()?;
             self.mocks.retain(|state, _| !self.real.iter().any(|real| real.value == *state));
         }
-        let mocks = field.read("mocks", Field::members)?.unwrap_or_default();
+        let mocks = field.read("mocks", |mocks| match mocks.node.as_str() {
+            Some(_) => Err(mocks.must_be("an object").with_help(
+                "give each state its answer here; a MockConfigFile is for `stepwell run` and `stepwell serve`",
+            )),
+            None => mocks.members(),
+        });
+        let mocks = mocks?.unwrap_or_default();
         self.own = mocks.iter().map(|mock| mock.name.into()).collect();
         for mock in mocks {
             self.mocks.insert(mock.name.into(), Arc::new(Mock::read(mock)?));

@@ -29,7 +29,7 @@ const SINGLE_DASH: [(&str, &str); 12] = [
 
 #[derive(Clone, clap::Args)]
 #[group(skip)]
-pub(super) struct Arguments {
+pub(crate) struct Arguments {
     /// The account in ARNs [env: AWS_ACCOUNT_ID]
     #[arg(long, value_name = "ID", value_parser = Config::parse_account)]
     aws_account: Option<String>,
@@ -69,10 +69,10 @@ pub(super) struct Arguments {
 }
 
 impl Arguments {
-    pub(super) fn apply(&self, config: &mut Config) -> Result<()> {
-        let (account, region) = (config.account.take(), config.region.take());
-        config.account = or_variable(self.aws_account.clone().or(account), "AWS_ACCOUNT_ID", Config::parse_account)?;
-        config.region = or_variable(self.aws_region.clone().or(region), "AWS_DEFAULT_REGION", Config::parse_region)?;
+    pub(crate) fn apply(&self, config: &mut Config) -> Result<()> {
+        config.account = self.aws_account.clone().or(config.account.take());
+        config.region = self.aws_region.clone().or(config.region.take());
+        default_scope(config)?;
 
         for (service, flag, variable) in [
             ("batch", &self.batch_endpoint, "BATCH_ENDPOINT"),
@@ -87,18 +87,29 @@ impl Arguments {
             let endpoint = or_variable(flag.clone().or(config.aws.endpoints.remove(service)), variable, str::parse)?;
             config.aws.endpoints.extend(endpoint.map(|endpoint| (service.to_owned(), endpoint)));
         }
-
-        if config.mocks.is_none() {
-            // Both are relative to the working directory, and not to the configuration.
-            let default = || Path::new(DEFAULT_MOCKS).exists().then(|| DEFAULT_MOCKS.into());
-            config.mocks = variable("SFN_MOCK_CONFIG").or_else(default).map(std::path::absolute).transpose()?;
-        }
-        Ok(())
+        default_mocks(config)
     }
 
-    pub(super) fn wait_scale(&self) -> Result<Option<f64>> {
+    pub(crate) fn wait_scale(&self) -> Result<Option<f64>> {
         or_variable(self.wait_time_scale, "WAIT_TIME_SCALE", parse_scale)
     }
+}
+
+/// Takes the account and the region from the environment, where the configuration has none.
+pub(crate) fn default_scope(config: &mut Config) -> Result<()> {
+    config.account = or_variable(config.account.take(), "AWS_ACCOUNT_ID", Config::parse_account)?;
+    config.region = or_variable(config.region.take(), "AWS_DEFAULT_REGION", Config::parse_region)?;
+    Ok(())
+}
+
+/// Takes the mock file from where Step Functions Local does, if the configuration has none.
+pub(crate) fn default_mocks(config: &mut Config) -> Result<()> {
+    if config.mocks.is_none() {
+        // Both are relative to the working directory, and not to the configuration.
+        let default = || Path::new(DEFAULT_MOCKS).exists().then(|| DEFAULT_MOCKS.into());
+        config.mocks = variable("SFN_MOCK_CONFIG").or_else(default).map(std::path::absolute).transpose()?;
+    }
+    Ok(())
 }
 
 /// Turns a single-dash flag, which clap would read as a run of letters, into its long form.

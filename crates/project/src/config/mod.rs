@@ -1,5 +1,8 @@
 //! `stepwell.toml`.
 
+mod mistakes;
+pub(crate) mod triggers;
+
 use std::{
     collections::{BTreeMap, BTreeSet},
     net::SocketAddr,
@@ -9,7 +12,7 @@ use std::{
 };
 
 use serde::{Deserialize, Deserializer, de};
-use stepwell_asl::{Kind, Span, nearest};
+use stepwell_asl::{Kind, Span};
 use stepwell_engine::arn::Scope;
 use stepwell_interpreter::Limits;
 use stepwell_tasks::{ConnectionConfig, EventsConfig, FunctionConfig, HttpConfig, LogsConfig, TracesConfig};
@@ -54,6 +57,7 @@ pub struct Config {
     /// Where calls to AWS services go.
     pub aws: stepwell_aws::Settings,
     /// The address that `serve` listens on.
+    #[serde(deserialize_with = "listen")]
     pub listen: Option<SocketAddr>,
     /// Where `serve` keeps everything: a SQLite file, a PostgreSQL URL or `memory`.
     pub store: Option<String>,
@@ -149,7 +153,7 @@ impl Config {
     pub fn parse(source: &Source) -> Result<Self, Problem> {
         let config = toml::from_str(source.text()).map_err(|error| {
             let span = error.span().unwrap_or_default();
-            explain(error.message()).in_syntax(source, Span { start: span.start, end: span.end })
+            mistakes::explain(error.message()).in_syntax(source, Span { start: span.start, end: span.end })
         })?;
         Ok(Self {
             directory: source.path().parent().map(Path::to_owned).unwrap_or_default(),
@@ -183,6 +187,13 @@ impl Config {
         is_valid.then(|| text.to_owned()).ok_or("a region is written like \"us-east-1\"")
     }
 
+    /// Checks a value for [`Self::listen`].
+    pub fn parse_listen(text: &str) -> Result<SocketAddr, &'static str> {
+        let address =
+            text.strip_prefix("localhost:").map_or_else(|| text.parse(), |port| format!("127.0.0.1:{port}").parse());
+        address.map_err(|_| "write an IP address and a port, such as \"127.0.0.1:8083\"")
+    }
+
     /// The region and the account.
     pub fn scope(&self) -> Scope {
         let default = Scope::default();
@@ -205,7 +216,11 @@ impl Config {
     }
 
     /// The placeholders of a definition: `overrides`, then its machine's own, then the file's.
-    pub fn substitutions_for(&self, machine: Option<&MachineConfig>, overrides: &Substitutions) -> Substitutions {
+    pub(crate) fn substitutions_for(
+        &self,
+        machine: Option<&MachineConfig>,
+        overrides: &Substitutions,
+    ) -> Substitutions {
         let own = machine.into_iter().flat_map(|machine| &machine.substitutions);
         self.substitutions.iter().chain(own).chain(overrides).map(|(key, text)| (key.clone(), text.clone())).collect()
     }
@@ -220,21 +235,6 @@ fn region<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, 
     Config::parse_region(&String::deserialize(deserializer).unwrap_or_default()).map(Some).map_err(de::Error::custom)
 }
 
-/// Turns serde's ``unknown field `x`, expected one of `a`, `b` `` into a suggestion.
-fn explain(message: &str) -> Problem {
-    let mut names = message.split('`').skip(1).step_by(2);
-    let (what, unknown) = match (message.split(" `").next(), names.next()) {
-        (Some("unknown field"), Some(unknown)) => ("key", unknown),
-        (Some("unknown variant"), Some(unknown)) => ("value", unknown),
-        (Some("invalid type: map, expected a sequence"), _) => {
-            return Problem::new("this must be a list")
-                .with_help("a section that can repeat has double brackets, as in [[routes]]");
-        }
-        _ => return Problem::new(message.trim()),
-    };
-    let known: Vec<_> = names.collect();
-    Problem::new(format!("unknown {what} `{unknown}`")).with_help(match nearest(unknown, known.iter().copied()) {
-        Some(name) => format!("did you mean `{name}`?"),
-        None => format!("expected one of `{}`", known.join("`, `")),
-    })
+fn listen<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<SocketAddr>, D::Error> {
+    Config::parse_listen(&String::deserialize(deserializer).unwrap_or_default()).map(Some).map_err(de::Error::custom)
 }

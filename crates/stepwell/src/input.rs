@@ -1,0 +1,33 @@
+//! What an argument hands to a command: a file, standard input, or an execution's input.
+
+use std::{io, path::Path};
+
+use stepwell_project::{Problem, Source};
+use stepwell_query::Value;
+
+/// A file, or standard input for `-`.
+pub(crate) fn source(path: &Path) -> Result<Source, Problem> {
+    if path == Path::new("-") { Source::from_reader(Path::new("<stdin>"), io::stdin()) } else { Source::read(path) }
+}
+
+/// What `--input` gives.
+pub(crate) fn value(argument: &str) -> Result<Value, Problem> {
+    if let Some(path) = argument.strip_prefix('@').or((argument == "-").then_some(argument)) {
+        return source(Path::new(path))?.value();
+    }
+    Source::new("--input", argument).value().map_err(|problem| {
+        // That is how the AWS CLI names a file.
+        let file = argument.strip_prefix("file://").or(Path::new(argument).is_file().then_some(argument));
+        let help = match file {
+            Some(path) => format!("to read the file, write `--input @{path}`"),
+            None => {
+                r#"write JSON inside single quotes, as in --input '{"name": "Ada"}', or name a file as @FILE"#.into()
+            }
+        };
+        Problem {
+            message: format!("the input is not JSON: {}", problem.message),
+            help: problem.help.or(Some(help)),
+            ..problem
+        }
+    })
+}

@@ -1,0 +1,108 @@
+//! From a definition as it is written to a state machine in an engine.
+
+use std::sync::Arc;
+
+use anyhow::{Result, anyhow};
+use stepwell_asl::{Compilation, Kind, Machine, Options, Resource, Work};
+use stepwell_engine::{
+    Engine,
+    arn::{self, MachineArn, Scope},
+    catalog::{self, Changes, NewMachine},
+};
+use stepwell_project::{Definition, Problem, Source, Stack, Workflow};
+use stepwell_query::Str;
+use stepwell_testing::Subject;
+
+use crate::report;
+
+pub(crate) const NAME_HELP: &str =
+    "a name has at most 80 characters, such as letters, digits, `-` and `_`, and no space";
+
+/// A valid definition with no open placeholder, and what to create it as.
+pub(crate) struct Runnable {
+    pub(crate) name: Str,
+    pub(crate) kind: Kind,
+    pub(crate) role_arn: Option<String>,
+    pub(crate) definition: Definition,
+    pub(crate) machine: Machine,
+    pub(crate) stack: Arc<Stack>,
+}
+
+impl TryFrom<Workflow> for Runnable {
+    type Error = anyhow::Error;
+
+    /// Shows the definition's errors, if it has any.
+    fn try_from(Workflow { name, kind, role_arn, definition, stack, .. }: Workflow) -> Result<Self> {
+        if !arn::is_valid_name(&name) {
+            return Err(Problem::new(format!("a state machine cannot be named `{name}`")).with_help(NAME_HELP).into());
+        }
+        let definition = definition?;
+        definition.require_filled()?;
+        let machine = valid(compile(&definition, kind), definition.source())?;
+        Ok(Self { name: name.into(), kind, role_arn, definition, machine, stack })
+    }
+}
+
+impl Runnable {
+    /// Whether it could start another state machine.
+    pub(crate) fn calls_step_functions(&self) -> bool {
+        self.machine.states().iter().any(|state| match &state.work {
+            Work::Task(task) => {
+                matches!(&task.resource, Resource::Service(called) if matches!(&*called.service, "states" | "sfn"))
+            }
+            _ => false,
+        })
+    }
+
+    pub(crate) fn to_subject(&self) -> Subject {
+        let (role_arn, definition) = (self.role_arn.as_deref().map(Str::from), self.definition.to_json());
+        Subject { name: self.name.clone(), kind: self.kind, role_arn, definition }
+    }
+
+    /// Creates the activities of its template, for workers to poll.
+    pub(crate) async fn install_activities(&self, engine: &Engine, scope: &Scope) -> Result<()> {
+        for name in &self.stack.activities {
+            engine
+                .catalog()
+                .create_activity(scope, &name.as_str().into(), None, &Default::default(), engine.now())
+                .await?;
+        }
+        Ok(())
+    }
+
+    /// Creates the state machine, or brings it up to date, and gives its ARN. What the file does not set, such as
+    /// logging, stays as it was set through the API.
+    pub(crate) async fn install(&self, engine: &Engine, scope: &Scope) -> Result<Str> {
+        let (catalog, arn) = (engine.catalog(), scope.machine_arn(&self.name));
+        let (definition, role_arn) = (self.definition.to_json(), self.role_arn.as_deref().map(Str::from));
+        let settings = catalog::Settings {
+            definition: definition.clone(),
+            role_arn: role_arn.clone().unwrap_or_else(|| scope.default_role_arn()),
+            ..Default::default()
+        };
+        let new = NewMachine { name: self.name.clone(), kind: self.kind, settings, ..Default::default() };
+        let stored = match catalog.create_machine(scope, &new, engine.now()).await {
+            Err(catalog::Error::MachineExists(_)) => catalog.machine(MachineArn::parse(&arn)?).await?,
+            created => created?.machine,
+        };
+        if stored.kind != self.kind {
+            let message = format!("{arn} is stored as {}, and a type cannot change", stored.kind.as_str());
+            return Err(Problem::new(message).with_help("delete that state machine, or use another name").into());
+        }
+        let changes = Changes { definition: Some(definition), role_arn, ..Default::default() };
+        catalog.update_machine(MachineArn::parse(&arn)?, &changes, None, engine.now(), &mut engine.random()).await?;
+        Ok(arn)
+    }
+}
+
+pub(crate) fn compile(definition: &Definition, kind: Kind) -> Compilation {
+    definition.compile(Options { kind, catalog: Some(&stepwell_aws::Catalog), ..Options::default() })
+}
+
+/// The machine, or else an error after the definition's own have been shown.
+pub(crate) fn valid(compilation: Compilation, source: &Source) -> Result<Machine> {
+    compilation.into_result().map_err(|invalid| {
+        invalid.errors.iter().for_each(|error| report::diagnostic(error, source));
+        anyhow!("{} has {}", source.path().display(), report::count(invalid.errors.len(), "error"))
+    })
+}
