@@ -7,7 +7,7 @@ use stepwell_interpreter::Decision;
 use stepwell_project::Source;
 use stepwell_query::Str;
 
-use crate::{Verdict, bench::Hits};
+use crate::{Verdict, runner::Hits};
 
 /// The coverage of every definition that has been tested.
 #[derive(Default)]

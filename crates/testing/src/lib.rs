@@ -3,23 +3,23 @@
 //! This crate has no interpreter or driver of its own: a case is an execution of the one engine, on a store in memory
 //! and a paused clock. It prints nothing, and leaves finding a file's definition and configuration to its caller.
 //!
-//! A [`Suite`] is a test file. A [`Bench`] runs its [`Case`]s against a [`Subject`], and gives each a [`Verdict`],
+//! A [`Suite`] is a test file. A [`Runner`] runs its [`Case`]s against a [`Subject`], and gives each a [`Verdict`],
 //! which [`Coverage`] adds up. A [`Replay`] makes a case of a history, and compares what happens with what happened.
 
-mod bench;
 mod coverage;
 mod discovery;
 mod history;
 mod matching;
 mod replay;
+mod runner;
 mod suite;
 mod trail;
 mod verdict;
 
-pub use bench::{Bench, Subject, Surroundings};
 pub use coverage::{Category, Coverage, MachineCoverage, Miss, Share};
 pub use discovery::find_test_files;
 pub use replay::{Departure, Replay};
+pub use runner::{Runner, Subject, Surroundings};
 pub use suite::{Case, Suite};
 pub use verdict::{Finding, Verdict};
 

@@ -11,8 +11,8 @@ use stepwell_query::{Str, Value};
 
 use crate::{
     Case,
-    bench::{Hits, Performance},
     matching::{self, Reading},
+    runner::{Hits, Observed},
     suite::{Calls, Located},
     trail::Visit,
 };
@@ -46,10 +46,10 @@ impl Verdict {
         Self { findings: problems.into_iter().map(Finding::from).collect(), ..Self::default() }
     }
 
-    pub(crate) fn of(case: &Case, performance: Performance, machine: &Machine) -> Self {
-        let visits = performance.visits();
-        let mut judge = Judge { case, performance: &performance, visits: &visits, findings: Vec::new() };
-        match (&performance.interruption, &performance.trail.outcome) {
+    pub(crate) fn of(case: &Case, observed: Observed, machine: &Machine) -> Self {
+        let visits = observed.visits();
+        let mut judge = Judge { case, observed: &observed, visits: &visits, findings: Vec::new() };
+        match (&observed.interruption, &observed.trail.outcome) {
             (None, Some(outcome)) => judge.check_all(outcome, machine),
             (problem, _) => {
                 judge
@@ -58,7 +58,7 @@ impl Verdict {
             }
         }
         let (findings, path) = (judge.findings, visits.iter().map(|visit| visit.state.clone()).collect());
-        Self { findings, path, hits: performance.hits }
+        Self { findings, path, hits: observed.hits }
     }
 }
 
@@ -70,14 +70,14 @@ impl From<Problem> for Finding {
 
 struct Judge<'a> {
     case: &'a Case,
-    performance: &'a Performance,
+    observed: &'a Observed,
     visits: &'a [&'a Visit],
     findings: Vec<Finding>,
 }
 
 impl Judge<'_> {
     fn check_all(&mut self, outcome: &Outcome, machine: &Machine) {
-        self.case.cast.own.iter().for_each(|state| self.check_conditions(state));
+        self.case.mocking.own.iter().for_each(|state| self.check_conditions(state));
         // After the wrong ending, the rest would only repeat it.
         if let Some(finding) = self.wrong_ending(outcome, machine) {
             return self.findings.push(finding);
@@ -105,8 +105,8 @@ impl Judge<'_> {
         let expected = &self.case.expectations;
         let (span, wanted) =
             expected.status.as_ref().map_or((self.case.name.span, Status::Succeeded), |it| (it.span, it.value));
-        let open = self.performance.trail.innermost_open_visit();
-        let state = self.performance.failed_state.as_ref().or(open.map(|visit| &visit.state));
+        let open = self.observed.trail.innermost_open_visit();
+        let state = self.observed.failed_state.as_ref().or(open.map(|visit| &visit.state));
         let place = state.map(|state| format!(" in `{state}`")).unwrap_or_default();
         let (message, help, lines) = match outcome {
             Outcome::Succeeded(_) if wanted == Status::Succeeded => return None,
@@ -147,7 +147,7 @@ impl Judge<'_> {
     /// A mistaken `when` leaves its calls to another answer, and the case would pass without trying what it is for.
     fn check_conditions(&mut self, state: &Str) {
         let inputs = self.inputs_of(state);
-        let (Some(first), Some(mock)) = (inputs.first(), self.case.cast.mocks.get(state)) else { return };
+        let (Some(first), Some(mock)) = (inputs.first(), self.case.mocking.mocks.get(state)) else { return };
         let fits_none = |when: &Value| !inputs.iter().any(|input| matching::matches(when, input, Reading::Partial));
         for answer in mock.answers.iter().filter(|answer| answer.when.as_ref().is_some_and(fits_none)) {
             let problem = self.case.problem_at(answer.span, format!("this `when` fits no call of `{state}`"));
@@ -207,7 +207,7 @@ impl Judge<'_> {
     }
 
     fn check_variable(&mut self, Located { span, value: name }: &Located<Str>, expected: &Value) {
-        let exits = self.performance.trail.strands[0].visits.iter().rev().filter_map(|visit| visit.exit.as_ref());
+        let exits = self.observed.trail.strands[0].visits.iter().rev().filter_map(|visit| visit.exit.as_ref());
         match exits.map(|exit| &exit.assigned).chain([&self.case.variables]).find_map(|assigned| assigned.get(name)) {
             Some(actual) => self.compare(&format!("the variable `{name}`"), *span, expected, actual),
             None => self.report(*span, format!("no top-level variable `{name}` was assigned"), Vec::new()),
@@ -223,7 +223,7 @@ impl Judge<'_> {
     }
 
     fn elapsed(&self) -> Duration {
-        self.performance.trail.times.map(|(start, end)| end.duration_since(start).unsigned_abs()).unwrap_or_default()
+        self.observed.trail.times.map(|(start, end)| end.duration_since(start).unsigned_abs()).unwrap_or_default()
     }
 
     fn compare_given(&mut self, what: &str, expected: &Option<Located<Value>>, actual: &Value) {

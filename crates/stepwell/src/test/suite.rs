@@ -11,7 +11,7 @@ use anyhow::Result;
 use parking_lot::Mutex;
 use stepwell_project::{Config, Problem, Source, Workflow};
 use stepwell_tasks::{Buckets, FunctionOutput, Mocks, Router};
-use stepwell_testing::{Bench, Case, Coverage, Suite, Surroundings};
+use stepwell_testing::{Case, Coverage, Runner, Suite, Surroundings};
 
 use super::{Arguments, CaseResult};
 use crate::{runnable::Runnable, setup::Setup, watch::Watched};
@@ -82,11 +82,11 @@ impl Loaded {
             surroundings.datasets = Some(Arc::new(Buckets::new(&tasks, router.aws())));
             surroundings.performer = Some(router);
         }
-        let mut bench = Bench::new(subject.to_subject(), surroundings)?;
+        let mut runner = Runner::new(subject.to_subject(), surroundings)?;
         let coverage = coverage.of(&subject.name, subject.definition.source(), &subject.machine);
         let run = |case: &Case| {
             let started = Instant::now();
-            let verdict = bench.run(case);
+            let verdict = runner.run(case);
             coverage.add(&verdict);
             let (name, log) = (case.name().to_owned(), mem::take(&mut *log.lock()));
             CaseResult { name, line: case.line(), verdict, log, duration: started.elapsed() }

@@ -15,7 +15,7 @@ use self::{
     compare::{Datum, Mismatch},
 };
 use crate::{
-    Bench, Case, Subject, Suite, Surroundings,
+    Case, Runner, Subject, Suite, Surroundings,
     history::Recording,
     matching::{self, Difference, Step},
     trail::Trail,
@@ -61,17 +61,17 @@ impl Replay {
         ignored: &[String],
     ) -> Result<Self, Problem> {
         let mut recording = Recording::read(history)?;
-        let mut bench = Bench::new(subject.clone(), surroundings.clone())?;
-        case::put_in_order(&mut recording.trail, bench.machine());
-        let mocks = case::mocks(&recording.trail, bench.machine());
-        let complete = case::with_silence(mocks.clone(), bench.machine());
+        let mut runner = Runner::new(subject.clone(), surroundings.clone())?;
+        case::put_in_order(&mut recording.trail, runner.machine());
+        let mocks = case::mocks(&recording.trail, runner.machine());
+        let complete = case::with_silence(mocks.clone(), runner.machine());
         let mocks = if case::has_race(&recording.trail) { complete.clone() } else { mocks };
         let mut replay =
             Self { recording, mocks, case_name: case_name.into(), unsteady: HashMap::default(), departure: None };
 
-        let mut case = replay.rehearsal(complete)?;
-        let performance = bench.perform(&case).map_err(|problem| Problem { place: None, ..problem })?;
-        let mut mismatches = compare::mismatches(&replay.recording.trail, &performance.trail);
+        let mut case = replay.parsed_case(complete)?;
+        let observed = runner.perform(&case).map_err(|problem| Problem { place: None, ..problem })?;
+        let mut mismatches = compare::mismatches(&replay.recording.trail, &observed.trail);
         replay.excuse(&mut mismatches, ignored);
         for probe in 1..=PROBES {
             if mismatches.iter().all(|mismatch| mismatch.data.is_none()) {
@@ -79,14 +79,14 @@ impl Replay {
             }
             let other = run_differently(&mut case, &subject, &surroundings, probe)?;
             for (datum, differences) in
-                compare::mismatches(&other, &performance.trail).into_iter().filter_map(|it| it.data)
+                compare::mismatches(&other, &observed.trail).into_iter().filter_map(|it| it.data)
             {
                 replay.unsteady.entry(datum).or_default().extend(differences.into_iter().map(|it| it.place));
             }
             replay.excuse(&mut mismatches, ignored);
         }
-        replay.departure = mismatches.into_iter().next().map(|first| replay.departure_at(first, &performance.trail));
-        match performance.interruption {
+        replay.departure = mismatches.into_iter().next().map(|first| replay.departure_at(first, &observed.trail));
+        match observed.interruption {
             Some(problem) if replay.departure.is_none() && compare::ending(&replay.recording.trail).is_some() => {
                 Err(Problem::new(format!("the history cannot be replayed to its end: {}", problem.message))
                     .with_help("a history holds neither the children of a Map Run nor the items that it read"))
@@ -133,7 +133,7 @@ impl Replay {
     }
 
     /// The case as a test file would give it.
-    fn rehearsal(&self, mocks: Mocks) -> Result<Case, Problem> {
+    fn parsed_case(&self, mocks: Mocks) -> Result<Case, Problem> {
         let file =
             Value::object([("machine", "replayed".into()), ("cases", vec![Value::from(self.case(mocks))].into())]);
         let suite = Suite::parse(&Source::new("replay.json", &*file.to_text()));
@@ -187,5 +187,5 @@ fn run_differently(
     case.execution_name = Some(format!("probe-{probe}").into());
     let scope = Scope { region: format!("xx-probe-{probe}").into(), account: format!("{probe:012}").into() };
     let subject = Subject { name: format!("probe-{probe}").into(), role_arn: None, ..subject.clone() };
-    Ok(Bench::new(subject, Surroundings { scope, ..surroundings.clone() })?.perform(case)?.trail)
+    Ok(Runner::new(subject, Surroundings { scope, ..surroundings.clone() })?.perform(case)?.trail)
 }

@@ -53,13 +53,13 @@ pub struct Case {
     pub(crate) now: Timestamp,
     pub(crate) seed: u64,
     pub(crate) execution_name: Option<Str>,
-    pub(crate) cast: Cast,
+    pub(crate) mocking: Mocking,
     pub(crate) expectations: Expectations,
 }
 
-/// Who plays each state. A mock outranks the real thing.
+/// What answers each state. A mock outranks the real thing.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Cast {
+pub(crate) struct Mocking {
     pub(crate) mocks: BTreeMap<Str, Arc<Mock>>,
     /// The states whose mocks the case gives itself, rather than its file.
     pub(crate) own: Vec<Str>,
@@ -102,9 +102,9 @@ impl Suite {
 }
 
 fn cases(file: Field<'_>) -> Result<Vec<Case>, Problem> {
-    let (cast, mut names, mut cases) = (Cast::default().amended(file)?, HashSet::default(), Vec::new());
+    let (mocking, mut names, mut cases) = (Mocking::default().amended(file)?, HashSet::default(), Vec::new());
     for field in file.read("cases", Field::items)?.into_iter().flatten() {
-        let case = Case::read(field, &cast)?;
+        let case = Case::read(field, &mocking)?;
         if !names.insert(case.name.value.clone()) {
             return Err(case.problem(format!("two cases are named `{}`", case.name())));
         }
@@ -144,7 +144,7 @@ impl Case {
         "expect",
     ];
 
-    fn read(field: Field<'_>, cast: &Cast) -> Result<Self, Problem> {
+    fn read(field: Field<'_>, mocking: &Mocking) -> Result<Self, Problem> {
         let name = field.get("name");
         field.node.as_object().map(|_| field.allow(Self::KEYS)).transpose()?;
         let name = name.ok_or_else(|| field.problem("a case needs a `name`"))?;
@@ -169,7 +169,7 @@ impl Case {
             now: now.unwrap_or(START),
             seed: field.read("seed", Field::count)?.unwrap_or_default(),
             execution_name: field.read("execution_name", Field::text)?,
-            cast: cast.clone().amended(field)?,
+            mocking: mocking.clone().amended(field)?,
             expectations: field.read("expect", Expectations::read)?.unwrap_or_default(),
         })
     }
@@ -191,7 +191,7 @@ impl Case {
 
     /// Whether any of its Tasks may make a real call.
     pub fn has_real_calls(&self) -> bool {
-        self.cast.has_real()
+        self.mocking.has_real()
     }
 
     pub(crate) fn problem(&self, message: impl Into<String>) -> Problem {
@@ -203,7 +203,7 @@ impl Case {
     }
 }
 
-impl Cast {
+impl Mocking {
     /// With the `real` and `mocks` of a file or a case.
     fn amended(mut self, field: Field<'_>) -> Result<Self, Problem> {
         if let Some(real) = field.get("real") {

@@ -10,7 +10,7 @@ use stepwell_query::Value;
 
 use super::pattern::{
     Pattern,
-    test::{Test, folded},
+    condition::{Condition, folded},
 };
 
 /// Patterns, filed so that matching an event costs about the same however many there are.
@@ -31,7 +31,7 @@ struct Field {
     lengths: BTreeSet<usize>,
 }
 
-/// Text is in lower case, so that a clue also serves a test that ignores case.
+/// Text is in lower case, so that a clue also serves a condition that ignores case.
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum Clue {
     Is(String),
@@ -51,15 +51,15 @@ fn text_of(scalar: &Value) -> String {
     }
 }
 
-fn clue(test: &Test) -> Option<Clue> {
-    Some(match test {
-        Test::Equals(value) => Clue::Is(text_of(value)),
-        Test::Text { pieces, .. } => match &pieces[..] {
+fn clue(condition: &Condition) -> Option<Clue> {
+    Some(match condition {
+        Condition::Equals(value) => Clue::Is(text_of(value)),
+        Condition::Text { pieces, .. } => match &pieces[..] {
             [whole] => Clue::Is(folded(whole)),
             [first, .., last] if last.len() > first.len() => Clue::Ends(folded(last)),
             _ => Clue::Begins(folded(pieces.first()?)),
         },
-        Test::Exists(false) => return None,
+        Condition::Exists(false) => return None,
         _ => Clue::Exists,
     })
 }
@@ -67,8 +67,10 @@ fn clue(test: &Test) -> Option<Clue> {
 /// The set of clues for `pattern` to which `cost` gives the least. `path` is empty or ends in a dot.
 fn best_clues(pattern: &Pattern, path: &str, cost: &mut impl FnMut(&Clues) -> usize) -> Option<Clues> {
     let mut sets = Vec::<Clues>::new();
-    for (key, tests) in &pattern.leaves {
-        sets.extend(tests.iter().map(|test| Some((format!("{path}{key}"), clue(test)?))).collect::<Option<_>>());
+    for (key, conditions) in &pattern.leaves {
+        sets.extend(
+            conditions.iter().map(|condition| Some((format!("{path}{key}"), clue(condition)?))).collect::<Option<_>>(),
+        );
     }
     for (key, inner) in &pattern.nested {
         sets.extend(best_clues(inner, &format!("{path}{key}."), cost));

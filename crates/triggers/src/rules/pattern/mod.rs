@@ -1,10 +1,10 @@
-//! EventBridge's event patterns: their structure. What a single value must be is in [`test`].
+//! EventBridge's event patterns: their structure. What a single value must be is in [`condition`].
 
-pub(super) mod test;
+pub(super) mod condition;
 
 use stepwell_query::{Object, Str, Value};
 
-use self::test::Test;
+use self::condition::Condition;
 
 /// Dots in a key nest as objects do, and matching recurses once for each level.
 const MAX_DEPTH: usize = 100;
@@ -12,8 +12,8 @@ const MAX_DEPTH: usize = 100;
 /// An event pattern.
 #[derive(Default)]
 pub struct Pattern {
-    /// Fields of which some value must pass some test.
-    pub(super) leaves: Vec<(Str, Vec<Test>)>,
+    /// Fields of which some value must pass some condition.
+    pub(super) leaves: Vec<(Str, Vec<Condition>)>,
     /// Fields that must match a pattern of their own.
     pub(super) nested: Vec<(Str, Pattern)>,
     /// Each `$or`.
@@ -46,11 +46,11 @@ impl Pattern {
             }
             _ if key == "$or" => return Err("`$or` takes an array of two or more patterns".to_owned()),
             (None, Value::Object(_)) => self.within(key).add_all(json, depth)?,
-            (None, Value::Array(tests)) if !tests.is_empty() => {
-                let tests = tests.iter().map(Test::parse).collect::<Result<_, _>>();
+            (None, Value::Array(conditions)) if !conditions.is_empty() => {
+                let conditions = conditions.iter().map(Condition::parse).collect::<Result<_, _>>();
                 // Of two mentions of a field, EventBridge heeds the last.
                 self.leaves.retain(|(earlier, _)| earlier != key);
-                self.leaves.push((key.into(), tests.map_err(|problem| format!("in \"{key}\": {problem}"))?));
+                self.leaves.push((key.into(), conditions.map_err(|problem| format!("in \"{key}\": {problem}"))?));
             }
             (None, Value::Array(_)) => return Err(format!("\"{key}\" has an empty array, which nothing matches")),
             (None, _) => return Err(format!("\"{key}\" must be an object or an array; write [{json}]")),
@@ -68,7 +68,7 @@ impl Pattern {
 
     /// Whether `event` matches. Fields under an array of objects must all match in the same object.
     pub fn matches(&self, event: &Value) -> bool {
-        let leaf = |(key, tests): &(Str, Vec<Test>)| passes(tests, event.get(key));
+        let leaf = |(key, conditions): &(Str, Vec<Condition>)| passes(conditions, event.get(key));
         let nested = |(key, pattern): &(Str, Self)| match event.get(key).cloned().or_else(|| dotted(event, key)) {
             Some(inner) if any_item(&inner, &|_| true) => any_item(&inner, &|item| pattern.matches(item)),
             _ => pattern.matches(&Value::Null),
@@ -80,7 +80,7 @@ impl Pattern {
 
     /// False only if no event with this top-level field can match.
     pub(super) fn allows(&self, key: &str, value: &Value) -> bool {
-        self.leaves.iter().all(|(name, tests)| name != key || passes(tests, Some(value)))
+        self.leaves.iter().all(|(name, conditions)| name != key || passes(conditions, Some(value)))
     }
 }
 
@@ -90,10 +90,12 @@ fn any_item(value: &Value, holds: &impl Fn(&Value) -> bool) -> bool {
 }
 
 /// Only scalars count as being there.
-fn passes(tests: &[Test], value: Option<&Value>) -> bool {
+fn passes(conditions: &[Condition], value: Option<&Value>) -> bool {
     match value.filter(|value| any_item(value, &|item| item.depth() == 0)) {
-        Some(value) => any_item(value, &|item| item.depth() == 0 && tests.iter().any(|test| test.passes(item))),
-        None => tests.iter().any(|test| matches!(test, Test::Exists(false))),
+        Some(value) => {
+            any_item(value, &|item| item.depth() == 0 && conditions.iter().any(|condition| condition.passes(item)))
+        }
+        None => conditions.iter().any(|condition| matches!(condition, Condition::Exists(false))),
     }
 }
 

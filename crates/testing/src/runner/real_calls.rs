@@ -21,13 +21,13 @@ const STACK_BYTES: usize = 8 << 20;
 
 const NO_DATASETS: &str = "Nothing reads real items here.";
 
-pub(super) struct Reality {
+pub(super) struct RealCalls {
     runtime: Handle,
     pub(super) performer: Option<Arc<dyn Performer>>,
     datasets: Option<Arc<dyn Datasets>>,
 }
 
-impl Reality {
+impl RealCalls {
     /// A runtime whose timers keep the time of day, as those of connections and polls must.
     pub(super) fn runtime() -> io::Result<Runtime> {
         Builder::new_multi_thread().worker_threads(1).thread_stack_size(STACK_BYTES).enable_all().build()
@@ -76,7 +76,7 @@ async fn holding_the_clock<T: Send + 'static>(
 }
 
 #[async_trait::async_trait]
-impl Datasets for Reality {
+impl Datasets for RealCalls {
     fn read(&self, access: &Access, source: &ReaderSource, arguments: &Value) -> ItemStream {
         let Some(datasets) = &self.datasets else {
             return stream::iter([Err(Failure::runtime(NO_DATASETS))]).boxed();

@@ -5,7 +5,7 @@ use std::{cmp::Ordering, net::IpAddr};
 use ipnet::IpNet;
 use stepwell_query::{Number, Value};
 
-pub(in crate::rules) enum Test {
+pub(in crate::rules) enum Condition {
     Equals(Value),
     /// Literal pieces with any text between each two. It is also how a prefix and a suffix are tested.
     Text {
@@ -15,7 +15,7 @@ pub(in crate::rules) enum Test {
     Numeric(Vec<(Comparison, Number)>),
     Cidr(IpNet),
     Exists(bool),
-    AnythingBut(Vec<Test>),
+    AnythingBut(Vec<Condition>),
 }
 
 type Comparison = fn(Ordering) -> bool;
@@ -40,7 +40,7 @@ fn one_or_many(json: &Value) -> Result<&[Value], String> {
     }
 }
 
-impl Test {
+impl Condition {
     pub(super) fn parse(json: &Value) -> Result<Self, String> {
         if json.depth() == 0 {
             return Ok(Self::Equals(json.clone()));
@@ -61,11 +61,11 @@ impl Test {
                     0 => Ok(Self::Equals(value.clone())),
                     _ => Err(format!("`anything-but` cannot take {value}")),
                 };
-                let tests = match operation(operand) {
+                let conditions = match operation(operand) {
                     Some((inner, texts)) => one_or_many(texts)?.iter().map(|text| Self::text(inner, text)).collect(),
                     None => one_or_many(operand)?.iter().map(scalar).collect::<Result<_, _>>(),
                 };
-                tests.map(Self::AnythingBut)
+                conditions.map(Self::AnythingBut)
             }
             _ => Self::text(operator, operand),
         }
@@ -119,7 +119,7 @@ impl Test {
                 value.as_str().and_then(|text| text.parse::<IpAddr>().ok()).is_some_and(|it| network.contains(&it))
             }
             Self::Exists(exists) => *exists,
-            Self::AnythingBut(tests) => !tests.iter().any(|test| test.passes(value)),
+            Self::AnythingBut(conditions) => !conditions.iter().any(|condition| condition.passes(value)),
         }
     }
 }

@@ -10,13 +10,13 @@ use stepwell_query::{Str, Value};
 use crate::{
     Case,
     matching::{self, Reading},
-    suite::{Answer, Cast, Reply},
+    suite::{Answer, Mocking, Reply},
     trail::Address,
 };
 
 /// A case's mocks, and how much of them has been used.
-pub(super) struct Script {
-    pub(super) cast: Cast,
+pub(super) struct Answers {
+    pub(super) mocking: Mocking,
     source: Source,
     span: Span,
     usage: HashMap<Str, Usage>,
@@ -31,9 +31,14 @@ struct Usage {
     calls: u32,
 }
 
-impl Script {
+impl Answers {
     pub(super) fn of(case: &Case) -> Self {
-        Self { cast: case.cast.clone(), source: case.source.clone(), span: case.name.span, usage: HashMap::default() }
+        Self {
+            mocking: case.mocking.clone(),
+            source: case.source.clone(),
+            span: case.name.span,
+            usage: HashMap::default(),
+        }
     }
 
     pub(super) fn problem(&self, message: impl Into<String>) -> Problem {
@@ -47,7 +52,7 @@ impl Script {
         input: &Value,
         address: &Address,
     ) -> Result<(Reply, Duration), Problem> {
-        let Some(mock) = self.cast.mocks.get(state) else {
+        let Some(mock) = self.mocking.mocks.get(state) else {
             let message = format!("`{state}` has no mock, and was called with {}", matching::brief(input));
             return Err(self.problem(message).with_help("give it an answer under `mocks`, or list it under `real`"));
         };

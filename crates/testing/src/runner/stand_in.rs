@@ -1,4 +1,4 @@
-//! The engine's performer and observer, which answers calls from the script of the case that is running.
+//! The engine's performer and observer, which answers calls from the mocks of the case that is running.
 
 use std::{future::pending, sync::Arc, time::Duration};
 
@@ -10,60 +10,60 @@ use stepwell_query::{Object, Str, Value};
 use tokio::{sync::oneshot, time::sleep};
 
 use super::{
-    reality::Reality,
-    scene::{Performance, Scene},
+    real_calls::RealCalls,
+    tracker::{Observed, Tracker},
 };
 use crate::{Case, suite::Reply};
 
-pub(super) struct Stage {
+pub(super) struct StandIn {
     /// The name of the state machine under test.
     subject: Str,
-    reality: Arc<Reality>,
-    scene: Mutex<Option<Scene>>,
+    real_calls: Arc<RealCalls>,
+    tracker: Mutex<Option<Tracker>>,
 }
 
-impl Stage {
-    pub(super) fn new(subject: Str, reality: Arc<Reality>) -> Self {
-        Self { subject, reality, scene: Mutex::default() }
+impl StandIn {
+    pub(super) fn new(subject: Str, real_calls: Arc<RealCalls>) -> Self {
+        Self { subject, real_calls, tracker: Mutex::default() }
     }
 
     /// The receiver hears when the execution has ended or is to be given up.
     pub(super) fn begin(&self, case: &Case) -> oneshot::Receiver<()> {
         let (over, hears) = oneshot::channel();
-        *self.scene.lock() = Some(Scene::new(case, over));
+        *self.tracker.lock() = Some(Tracker::new(case, over));
         hears
     }
 
     pub(super) fn run_out_of_patience(&self, patience: Duration) {
-        if let Some(mut scene) = self.scene() {
-            scene.run_out_of_patience(patience);
+        if let Some(mut tracker) = self.tracker() {
+            tracker.run_out_of_patience(patience);
         }
     }
 
-    pub(super) fn end(&self) -> Option<Performance> {
-        self.scene.lock().take().map(Scene::into_performance)
+    pub(super) fn end(&self) -> Option<Observed> {
+        self.tracker.lock().take().map(Tracker::into_observed)
     }
 
     /// What comes after the end of a case is no part of it.
-    fn scene(&self) -> Option<MappedMutexGuard<'_, Scene>> {
-        MutexGuard::try_map(self.scene.lock(), |scene| scene.as_mut().filter(|scene| !scene.is_over())).ok()
+    fn tracker(&self) -> Option<MappedMutexGuard<'_, Tracker>> {
+        MutexGuard::try_map(self.tracker.lock(), |tracker| tracker.as_mut().filter(|tracker| !tracker.is_over())).ok()
     }
 
     /// What a test file calls a state.
-    fn role(&self, machine_name: &str, state: &Str) -> Str {
+    fn name_in_test(&self, machine_name: &str, state: &Str) -> Str {
         let owner = owner(machine_name);
         if self.subject == owner { state.clone() } else { format!("{owner}/{state}").into() }
     }
 
     /// No worker can reach the engine, so an activity always needs a mock.
     fn is_real(&self, call: &Call) -> bool {
-        let role = self.role(&call.machine_name, &call.state);
+        let name = self.name_in_test(&call.machine_name, &call.state);
         !matches!(call.resource, Resource::Activity { .. })
-            && self.scene().is_some_and(|scene| scene.script.cast.is_real(&role))
+            && self.tracker().is_some_and(|tracker| tracker.answers.mocking.is_real(&name))
     }
 
-    async fn play(&self, call: &Call) -> Result<Value, Failure> {
-        let Some((reply, delay, heartbeat_seconds)) = self.cue(call) else { return pending().await };
+    async fn answer(&self, call: &Call) -> Result<Value, Failure> {
+        let Some((reply, delay, heartbeat_seconds)) = self.next_answer(call) else { return pending().await };
         match heartbeat_seconds {
             _ if delay.is_zero() => {}
             Some(seconds) => beat(call, delay, Duration::from_secs(seconds.into())).await,
@@ -81,16 +81,16 @@ impl Stage {
         }
     }
 
-    fn cue(&self, call: &Call) -> Option<(Reply, Duration, Option<u32>)> {
-        let mut scene = self.scene()?;
-        let address = scene.address(&call.execution_arn, |trail| trail.caller(&call.state, call.invocation));
-        let answer = scene.script.answer(&self.role(&call.machine_name, &call.state), &call.input, &address);
+    fn next_answer(&self, call: &Call) -> Option<(Reply, Duration, Option<u32>)> {
+        let mut tracker = self.tracker()?;
+        let address = tracker.address(&call.execution_arn, |trail| trail.caller(&call.state, call.invocation));
+        let answer = tracker.answers.answer(&self.name_in_test(&call.machine_name, &call.state), &call.input, &address);
         let answer = answer.map_err(|problem| match call.resource {
             Resource::Activity { .. } => problem.with_help("no worker polls an activity in a test, so mock its answer"),
             _ => problem,
         });
-        let (reply, delay) = answer.map_err(|problem| scene.interrupt(problem)).ok()?;
-        Some((reply, delay, scene.heartbeat_seconds))
+        let (reply, delay) = answer.map_err(|problem| tracker.interrupt(problem)).ok()?;
+        Some((reply, delay, tracker.heartbeat_seconds))
     }
 }
 
@@ -117,10 +117,10 @@ async fn beat(call: &Call, delay: Duration, interval: Duration) {
     }
 }
 
-impl Observer for Stage {
+impl Observer for StandIn {
     fn observe(&self, progress: &Progress<'_>) {
-        if let Some(mut scene) = self.scene() {
-            scene.observe(progress, self.subject == owner(&progress.record.identity.machine_name));
+        if let Some(mut tracker) = self.tracker() {
+            tracker.observe(progress, self.subject == owner(&progress.record.identity.machine_name));
         }
     }
 
@@ -130,9 +130,9 @@ impl Observer for Stage {
 }
 
 #[async_trait::async_trait]
-impl Performer for Stage {
+impl Performer for StandIn {
     fn plan(&self, call: &Call) -> Plan {
-        match &self.reality.performer {
+        match &self.real_calls.performer {
             Some(performer) if self.is_real(call) => performer.plan(call),
             _ => Plan { permits: None, idempotent: true, stands_in: true },
         }
@@ -145,20 +145,20 @@ impl Performer for Stage {
 
     async fn perform(&self, call: &Call) -> Result<Value, Failure> {
         match call.resource.pattern() {
-            _ if self.is_real(call) => self.reality.call(call, None).await,
-            IntegrationPattern::RequestResponse => self.play(call).await,
+            _ if self.is_real(call) => self.real_calls.call(call, None).await,
+            IntegrationPattern::RequestResponse => self.answer(call).await,
             // The mock is the ending of the job or the callback.
             _ => Ok(Object::default().into()),
         }
     }
 
     async fn follow(&self, call: &Call, submitted: &Value) -> Result<Value, Failure> {
-        if self.is_real(call) { self.reality.call(call, Some(submitted)).await } else { self.play(call).await }
+        if self.is_real(call) { self.real_calls.call(call, Some(submitted)).await } else { self.answer(call).await }
     }
 
     async fn cancel(&self, call: &Call, submitted: &Value) {
         if self.is_real(call) {
-            self.reality.cancel(call, submitted).await;
+            self.real_calls.cancel(call, submitted).await;
         }
     }
 
@@ -170,18 +170,18 @@ impl Performer for Stage {
     ) -> Option<Result<Value, Failure>> {
         // Whatever the run would give, the case is over.
         let given_up = Some(Err(Failure::runtime("The test has ended.")));
-        let Some(mut scene) = self.scene() else { return given_up };
-        let address = scene.begin_map_run(parent, events, &plan.arn);
-        let role = self.role(&parent.identity.machine_name, &plan.state);
+        let Some(mut tracker) = self.tracker() else { return given_up };
+        let address = tracker.begin_map_run(parent, events, &plan.arn);
+        let name = self.name_in_test(&parent.identity.machine_name, &plan.state);
         let (input, max_items) = match &plan.items {
             ItemSource::Given(items) => (items, None),
             ItemSource::Reader { arguments, max_items } => (arguments, Some(max_items.unwrap_or(0))),
         };
-        let cast = &scene.script.cast;
-        if cast.is_real(&role) || (max_items.is_none() && !cast.mocks.contains_key(&role)) {
+        let mocking = &tracker.answers.mocking;
+        if mocking.is_real(&name) || (max_items.is_none() && !mocking.mocks.contains_key(&name)) {
             return None;
         }
-        match scene.script.answer(&role, input, &address) {
+        match tracker.answers.answer(&name, input, &address) {
             Ok((Reply::Items(items), _)) => {
                 // The reader itself fails on a negative limit.
                 let limit = usize::try_from(max_items?).ok()?;
@@ -192,7 +192,7 @@ impl Performer for Stage {
             Ok((Reply::Error(failure), _)) => Some(Err(failure)),
             Ok((Reply::Silence, _)) => given_up,
             Err(problem) => {
-                scene.interrupt(problem);
+                tracker.interrupt(problem);
                 given_up
             }
         }

@@ -1,10 +1,10 @@
 //! Running cases, one after another, on one engine.
 
-mod casting;
-mod reality;
-mod scene;
-mod script;
-mod stage;
+mod answers;
+mod checks;
+mod real_calls;
+mod stand_in;
+mod tracker;
 
 use std::{error::Error, future::pending, sync::Arc, time::Duration};
 
@@ -23,8 +23,8 @@ use stepwell_query::{Str, random_uuid};
 use stepwell_store::Store;
 use tokio::runtime::{self, Runtime};
 
-pub(crate) use self::scene::{Hits, Performance};
-use self::{reality::Reality, stage::Stage};
+pub(crate) use self::tracker::{Hits, Observed};
+use self::{real_calls::RealCalls, stand_in::StandIn};
 use crate::{Case, Verdict};
 
 /// A state machine as `CreateStateMachine` takes it.
@@ -65,13 +65,13 @@ impl Default for Surroundings {
 }
 
 /// Runs the cases of one state machine. It blocks, and so cannot be used inside an async task.
-pub struct Bench {
+pub struct Runner {
     session: Session,
     subject: Subject,
     surroundings: Surroundings,
     /// Paused, so that its time jumps to the next timer whenever nothing can run.
     virtual_time: Runtime,
-    reality: Arc<Reality>,
+    real_calls: Arc<RealCalls>,
     /// Last, since the others use it as they end.
     _real_time: Runtime,
 }
@@ -80,32 +80,32 @@ pub struct Bench {
 struct Session {
     engine: Engine,
     clock: Arc<VirtualClock>,
-    stage: Arc<Stage>,
+    stand_in: Arc<StandIn>,
     target: Target,
     others: Vec<Target>,
     execution_names: HashSet<Str>,
     is_spoiled: bool,
 }
 
-impl Bench {
+impl Runner {
     /// Creates the state machines.
     pub fn new(subject: Subject, surroundings: Surroundings) -> Result<Self, Problem> {
         let virtual_time = runtime::Builder::new_current_thread().enable_time().start_paused(true).build();
-        let (virtual_time, real_time) = (virtual_time.map_err(problem)?, Reality::runtime().map_err(problem)?);
-        let reality = Arc::new(Reality::new(real_time.handle().clone(), &surroundings));
-        let session = virtual_time.block_on(Session::open(&subject, &surroundings, &reality))?;
-        Ok(Self { session, subject, surroundings, virtual_time, reality, _real_time: real_time })
+        let (virtual_time, real_time) = (virtual_time.map_err(problem)?, RealCalls::runtime().map_err(problem)?);
+        let real_calls = Arc::new(RealCalls::new(real_time.handle().clone(), &surroundings));
+        let session = virtual_time.block_on(Session::open(&subject, &surroundings, &real_calls))?;
+        Ok(Self { session, subject, surroundings, virtual_time, real_calls, _real_time: real_time })
     }
 
     /// Runs a case and checks its expectations.
     pub fn run(&mut self, case: &Case) -> Verdict {
         let others: Vec<_> = self.session.others.iter().map(|other| &*other.revision).collect();
-        let mistakes = casting::mistakes(case, self.machine(), &others);
+        let mistakes = checks::mistakes(case, self.machine(), &others);
         if !mistakes.is_empty() {
             return Verdict::unrun(mistakes);
         }
         match self.perform(case) {
-            Ok(performance) => Verdict::of(case, performance, self.machine()),
+            Ok(observed) => Verdict::of(case, observed, self.machine()),
             Err(problem) => Verdict::unrun(vec![problem]),
         }
     }
@@ -114,8 +114,8 @@ impl Bench {
         &self.session.target.revision.machine
     }
 
-    pub(crate) fn perform(&mut self, case: &Case) -> Result<Performance, Problem> {
-        let Self { session, subject, surroundings, virtual_time, reality, .. } = self;
+    pub(crate) fn perform(&mut self, case: &Case) -> Result<Observed, Problem> {
+        let Self { session, subject, surroundings, virtual_time, real_calls, .. } = self;
         let (size, limit) = (case.input.size(), surroundings.limits.payload);
         if size > limit {
             return Err(case.problem(format!("the input is {size} bytes of JSON, and the limit is {limit}")));
@@ -123,44 +123,48 @@ impl Bench {
         let name = case.execution_name.clone().unwrap_or_else(|| uuid_of(case.name()));
         virtual_time.block_on(async {
             if session.is_spoiled || session.execution_names.contains(&name) {
-                *session = Session::open(subject, surroundings, reality).await?;
+                *session = Session::open(subject, surroundings, real_calls).await?;
             }
-            session.perform(case, name, reality, surroundings.patience).await
+            session.perform(case, name, real_calls, surroundings.patience).await
         })
     }
 }
 
 impl Session {
-    async fn open(subject: &Subject, surroundings: &Surroundings, reality: &Arc<Reality>) -> Result<Self, Problem> {
+    async fn open(
+        subject: &Subject,
+        surroundings: &Surroundings,
+        real_calls: &Arc<RealCalls>,
+    ) -> Result<Self, Problem> {
         let clock = Arc::new(VirtualClock::starting_at(Timestamp::UNIX_EPOCH));
-        let stage = Arc::new(Stage::new(subject.name.clone(), Arc::clone(reality)));
+        let stand_in = Arc::new(StandIn::new(subject.name.clone(), Arc::clone(real_calls)));
         let mut settings = Settings {
             clock: clock.clone(),
             seed: Some(0),
             retention: None,
-            datasets: Some(reality.clone()),
-            observers: vec![stage.clone()],
+            datasets: Some(real_calls.clone()),
+            observers: vec![stand_in.clone()],
             ..Settings::default()
         };
         settings.options.limits = surroundings.limits.clone();
         settings.options.records_decisions = true;
-        let engine = Engine::open(Store::memory().map_err(problem)?, stage.clone(), settings);
+        let engine = Engine::open(Store::memory().map_err(problem)?, stand_in.clone(), settings);
         let target = create(&engine, &surroundings.scope, subject).await.map_err(problem)?;
         let mut others = Vec::new();
         for other in &surroundings.others {
             others.push(create(&engine, &surroundings.scope, other).await.map_err(problem)?);
         }
-        Ok(Self { engine, clock, stage, target, others, execution_names: HashSet::default(), is_spoiled: false })
+        Ok(Self { engine, clock, stand_in, target, others, execution_names: HashSet::default(), is_spoiled: false })
     }
 
     async fn perform(
         &mut self,
         case: &Case,
         name: Str,
-        reality: &Reality,
+        real_calls: &RealCalls,
         patience: Duration,
-    ) -> Result<Performance, Problem> {
-        let Self { engine, stage, target, .. } = self;
+    ) -> Result<Observed, Problem> {
+        let Self { engine, stand_in, target, .. } = self;
         self.execution_names.insert(name.clone());
         self.clock.set(case.now);
         engine.reseed(case.seed);
@@ -169,7 +173,7 @@ impl Session {
         let entry = Some(Entry { state, variables: case.variables.clone() });
         let start = Start { name: Some(name), entry, ..Start::new(target.clone(), case.input.to_text()) };
 
-        let over = stage.begin(case);
+        let over = stand_in.begin(case);
         let refusal = async {
             let started = match target.revision.kind {
                 Kind::Standard => engine.start(start).await.map(drop),
@@ -181,14 +185,14 @@ impl Session {
             biased;
             _ = over => {}
             refusal = refusal => return Err(case.problem(format!("the execution cannot start: {refusal}"))),
-            () = reality.sleep(patience) => stage.run_out_of_patience(patience),
+            () = real_calls.sleep(patience) => stand_in.run_out_of_patience(patience),
         }
-        let performance = stage.end().ok_or_else(|| case.problem("the case was not performed"))?;
-        self.is_spoiled = !performance.is_tidy;
+        let observed = stand_in.end().ok_or_else(|| case.problem("the case was not performed"))?;
+        self.is_spoiled = !observed.is_tidy;
         if self.is_spoiled {
             engine.abort();
         }
-        Ok(performance)
+        Ok(observed)
     }
 }
 

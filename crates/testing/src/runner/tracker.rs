@@ -10,7 +10,7 @@ use stepwell_project::Problem;
 use stepwell_query::Str;
 use tokio::sync::oneshot;
 
-use super::script::Script;
+use super::answers::Answers;
 use crate::{
     Case,
     trail::{Address, StrandId, Trail, Visit},
@@ -23,7 +23,7 @@ const MAX_EXPRESS_EVENTS: u64 = 250_000;
 pub(crate) type Hits = HashMap<(Str, Option<Decision>), u64>;
 
 /// What happened in a case.
-pub(crate) struct Performance {
+pub(crate) struct Observed {
     pub(crate) trail: Trail,
     /// The children of each Map Run.
     children: HashMap<Str, BTreeMap<u32, Trail>>,
@@ -36,8 +36,8 @@ pub(crate) struct Performance {
 }
 
 /// The case that is running.
-pub(super) struct Scene {
-    pub(super) script: Script,
+pub(super) struct Tracker {
+    pub(super) answers: Answers,
     /// The first execution to be heard of, which is the parent of all others.
     root: Option<Str>,
     executions: HashMap<Str, Followed>,
@@ -57,11 +57,11 @@ struct Followed {
     map_item: Option<(Str, u32)>,
 }
 
-impl Scene {
+impl Tracker {
     pub(super) fn new(case: &Case, over: oneshot::Sender<()>) -> Self {
         let (root, executions, map_runs, heartbeat_seconds, failed_state, interruption, hits) = Default::default();
-        let (script, over) = (Script::of(case), Some(over));
-        Self { script, root, executions, map_runs, heartbeat_seconds, failed_state, interruption, hits, over }
+        let (answers, over) = (Answers::of(case), Some(over));
+        Self { answers, root, executions, map_runs, heartbeat_seconds, failed_state, interruption, hits, over }
     }
 
     pub(super) fn is_over(&self) -> bool {
@@ -104,18 +104,19 @@ impl Scene {
         self.give_up(&root, &format!("{patience:?} of real time"), "if it needs longer, raise --timeout");
     }
 
-    pub(super) fn into_performance(self) -> Performance {
-        let Self { script, root, mut executions, map_runs, failed_state, interruption, hits, .. } = self;
+    pub(super) fn into_observed(self) -> Observed {
+        let Self { answers, root, mut executions, map_runs, failed_state, interruption, hits, .. } = self;
         let trail = root.and_then(|root| executions.remove(&root)).map(|root| root.trail).unwrap_or_default();
         // A real call may have reached the engine's own API.
-        let is_tidy = interruption.is_none() && executions.is_empty() && map_runs.is_empty() && !script.cast.has_real();
+        let is_tidy =
+            interruption.is_none() && executions.is_empty() && map_runs.is_empty() && !answers.mocking.has_real();
         let mut children = HashMap::<_, BTreeMap<_, _>>::default();
         for Followed { trail, map_item } in executions.into_values() {
             if let Some((run, index)) = map_item {
                 children.entry(run).or_default().insert(index, trail);
             }
         }
-        Performance { trail, children, failed_state, interruption, hits, is_tidy }
+        Observed { trail, children, failed_state, interruption, hits, is_tidy }
     }
 
     fn follow(&mut self, record: &Record, events: &[Event]) {
@@ -145,7 +146,7 @@ impl Scene {
         let visit = self.executions.get(execution).and_then(|followed| followed.trail.innermost_open_visit());
         let place = visit.map(|visit| format!(" in `{}`", visit.state)).unwrap_or_default();
         let message = format!("the execution was still running{place} after {after}");
-        self.interrupt(self.script.problem(message).with_help(help));
+        self.interrupt(self.answers.problem(message).with_help(help));
     }
 
     pub(super) fn interrupt(&mut self, problem: Problem) {
@@ -158,7 +159,7 @@ impl Scene {
     }
 }
 
-impl Performance {
+impl Observed {
     /// Every visit, each followed by those of its branches, iterations or children in turn.
     pub(crate) fn visits(&self) -> Vec<&Visit> {
         let mut visits = Vec::new();

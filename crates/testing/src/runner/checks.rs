@@ -23,13 +23,13 @@ pub(super) fn mistakes(case: &Case, machine: &Machine, others: &[&Revision]) -> 
             _ => Err(wrong_type(state, case, span).with_help("only Tasks and Distributed Maps make calls")),
         }
     };
-    let (cast, expected) = (&case.cast, &case.expectations);
-    let mocks = cast.mocks.iter().map(|(name, mock)| {
+    let (mocking, expected) = (&case.mocking, &case.expectations);
+    let mocks = mocking.mocks.iter().map(|(name, mock)| {
         let state = anyones(name, mock.span)?;
         let misfit = mock.answers.iter().find_map(|answer| Some((answer.span, misfit(answer, state)?)));
         misfit.map_or(Ok(()), |(span, message)| Err(case.problem_at(span, message)))
     });
-    let real = cast.real.iter().map(|state| anyones(&state.value, state.span).map(drop));
+    let real = mocking.real.iter().map(|state| anyones(&state.value, state.span).map(drop));
     let path = expected.path.iter().flat_map(|path| &path.value);
     let entered = case.start_at.iter().chain(path).chain(expected.visits.iter().map(|(state, _)| state));
     let entered = entered.map(|state| own(&state.value, state.span).map(drop));
