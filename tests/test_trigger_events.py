@@ -144,6 +144,16 @@ def test_tasks_and_changes_of_status_reach_the_rules(write, serve, resource):
     assert inputs(server, 1, "After") == [7]
 
 
+def test_rules_hear_of_changes_of_status_while_the_bus_is_down(write, serve):
+    project(write, 'events.bus = "default"\n' + ORDERS + ON_SUCCESS, After=ECHO)
+    server = serve("--aws-endpoint", f"http://127.0.0.1:{free_port()}")
+    events, count = server.client("events"), 200  # More changes than one delivery takes.
+    for first in range(0, count, 10):
+        put(events, *({"n": number} for number in range(first, first + 10)))
+    assert sorted(inputs(server, count, "After")) == list(range(count))
+    assert "cannot deliver" in server.log.read_text()
+
+
 def test_a_start_that_cannot_be_made_is_kept_until_it_can(write, serve):
     project(write, ORDERS)
     server = serve()

@@ -21,6 +21,8 @@ pub struct Settings {
     pub resident_bytes: usize,
     /// Where logs and status events go.
     pub sink: Option<Arc<dyn Sink>>,
+    /// Where status events go as well, whether or not the sink can take them.
+    pub rules: Option<Arc<dyn Sink>>,
     /// The buckets that Distributed Map reads and writes.
     pub datasets: Option<Arc<dyn Datasets>>,
     /// Who hears of progress.
@@ -41,6 +43,7 @@ impl Default for Settings {
             retention: Some(Duration::from_hours(90 * 24)),
             resident_bytes: 256 << 20,
             sink: None,
+            rules: None,
             datasets: None,
             observers: Vec::new(),
         }

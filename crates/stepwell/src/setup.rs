@@ -8,12 +8,11 @@ use std::{
 
 use anyhow::Result;
 use stepwell_aws::Endpoint;
-use stepwell_engine::{Engine, Sink, arn::Scope};
+use stepwell_engine::{Engine, arn::Scope};
 use stepwell_project::{Config, Definition, Problem, Stack, Substitutions, Workflow, Workflows};
 use stepwell_store::Store;
 use stepwell_tasks::{Buckets, Delivery, Mocks, Router};
 use stepwell_testing::Surroundings;
-use stepwell_triggers::Triggers;
 
 use crate::{input, report, runnable::Runnable, watch::Watched};
 
@@ -222,11 +221,9 @@ pub(crate) fn open_engine(
     store: Store,
     tasks: &stepwell_tasks::Settings,
     mut settings: stepwell_engine::Settings,
-    triggers: Option<&Triggers>,
 ) -> Result<(Engine, Arc<Router>)> {
     let router = Arc::new(Router::new(tasks)?);
     settings.datasets = Some(Arc::new(Buckets::new(tasks, router.aws())));
-    let delivery: Arc<dyn Sink> = Arc::new(Delivery::new(tasks, router.aws())?);
-    settings.sink = Some(triggers.into_iter().fold(delivery, |outer, triggers| triggers.sink(outer)));
+    settings.sink = Some(Arc::new(Delivery::new(tasks, router.aws())?));
     Ok((Engine::open(store, router.clone(), settings), router))
 }

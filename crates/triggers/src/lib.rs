@@ -5,7 +5,7 @@
 //! queue either: a start goes to the engine in the same commit as whatever must be remembered about it.
 //!
 //! A [`TriggerSet`] is what a configuration declares, and [`Triggers`] serves one set at a time. Give that to the tasks
-//! as their event bus and to the engine as its [sink](Triggers::sink), and then [open](Triggers::open) it.
+//! as their event bus and to the engine as the sink of its rules, and then [open](Triggers::open) it.
 
 mod input;
 mod kept;
@@ -27,7 +27,7 @@ pub use routes::RouteMatch;
 pub use rules::{Pattern, PatternIndex};
 pub use schedules::Timing;
 pub use set::TriggerSet;
-use stepwell_engine::{Engine, Sink};
+use stepwell_engine::Engine;
 use stepwell_project::Problem;
 use stepwell_query::Str;
 use stepwell_store::Store;
@@ -65,11 +65,6 @@ impl Triggers {
             launcher: SetOnce::new(),
             stopping: CancellationToken::new(),
         }))
-    }
-
-    /// `outer`, with executions' changes of status going to the rules as well.
-    pub fn sink(&self, outer: Arc<dyn Sink>) -> Arc<dyn Sink> {
-        Arc::new(rules::StatusSink { triggers: self.clone(), outer })
     }
 
     /// Checks that every target exists, and begins to serve schedules and topics.

@@ -1,6 +1,6 @@
 //! Logs and status events: stored with the commit that caused them, and delivered from there at least once.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use serde::{Deserialize, Serialize};
 use stepwell_interpreter::{Event, Identity};
@@ -11,12 +11,13 @@ use tokio::{
     time::{sleep, timeout},
 };
 
-use crate::{Engine, Record, ids::Stamp};
+use crate::{Engine, Record, Settings, ids::Stamp};
 
-/// Each kind of notice has a queue of its own, so that a sink that is down for one still takes the other.
+/// Each destination has a queue of its own, so that one that is down holds up no other.
 const OUTBOX: Table<(u8, i64, u64), Notice> = Table::new(Space::Outbox);
 const LOGS: u8 = 0;
 const STATUS_CHANGES: u8 = 1;
+const RULES: u8 = 2;
 
 const PAGE: usize = 256;
 /// A notice that has waited this long for its sink is dropped, which bounds the outbox.
@@ -60,7 +61,7 @@ pub trait Sink: Send + Sync {
 
 #[derive(Default)]
 pub(crate) struct Outbox {
-    queues: [Queue; 2],
+    queues: [Queue; 3],
 }
 
 #[derive(Default)]
@@ -70,15 +71,33 @@ struct Queue {
 }
 
 impl Outbox {
-    pub(crate) fn put(notice: &Notice, (time, serial): Stamp, batch: &mut Batch) {
-        let queue = if matches!(notice, Notice::Log(_)) { LOGS } else { STATUS_CHANGES };
-        batch.put(OUTBOX, &(queue, time, serial), notice);
+    pub(crate) fn put(notice: &Notice, (time, serial): Stamp, settings: &Settings, batch: &mut Batch) {
+        match notice {
+            Notice::Log(_) => batch.put(OUTBOX, &(LOGS, time, serial), notice),
+            Notice::StatusChange(_) => {
+                status_queues(settings).for_each(|queue| batch.put(OUTBOX, &(queue, time, serial), notice));
+            }
+        }
+    }
+
+    /// Whether a change of status has anywhere to go.
+    pub(crate) fn wants_status_changes(settings: &Settings) -> bool {
+        status_queues(settings).next().is_some()
     }
 
     /// Says that a batch with notices in it may have been committed.
     pub(crate) fn signal(&self) {
         self.queues.iter().for_each(|queue| queue.filled.notify_one());
     }
+}
+
+fn sink_of(queue: u8, settings: &Settings) -> Option<&Arc<dyn Sink>> {
+    if queue == RULES { &settings.rules } else { &settings.sink }.as_ref()
+}
+
+fn status_queues(settings: &Settings) -> impl Iterator<Item = u8> {
+    let is_wanted = |queue: &u8| sink_of(*queue, settings).is_some_and(|sink| sink.wants_status_changes());
+    [STATUS_CHANGES, RULES].into_iter().filter(is_wanted)
 }
 
 pub(super) async fn run(engine: Engine) {
@@ -93,17 +112,17 @@ pub(super) async fn run(engine: Engine) {
             }
         }
     };
-    tokio::join!(biased; serve(LOGS), serve(STATUS_CHANGES));
+    tokio::join!(biased; serve(LOGS), serve(STATUS_CHANGES), serve(RULES));
 }
 
 /// Delivers what can be delivered soon. The rest waits in the store for the next start.
 pub(crate) async fn flush(engine: &Engine) {
-    _ = timeout(FLUSH_PATIENCE, async { tokio::join!(biased; drain(engine, LOGS), drain(engine, STATUS_CHANGES)) })
-        .await;
+    let all = async { tokio::join!(biased; drain(engine, LOGS), drain(engine, STATUS_CHANGES), drain(engine, RULES)) };
+    _ = timeout(FLUSH_PATIENCE, all).await;
 }
 
 async fn drain(engine: &Engine, queue: u8) -> Result<(), String> {
-    let Some(sink) = &engine.settings.sink else { return Ok(()) };
+    let Some(sink) = sink_of(queue, &engine.settings) else { return Ok(()) };
     let _alone = engine.outbox.queues[usize::from(queue)].delivering.lock().await;
     let mut failure = None;
     // In a cluster, the node that holds the shard of this name delivers for all.

@@ -16,6 +16,7 @@ use tokio::runtime::{Handle, RuntimeFlavor};
 use super::{save::Stored, step::Step};
 use crate::{
     Engine, Notice, Progress, Record, Refusal, TaskToken,
+    background::outbox::Outbox,
     catalog::{self, LogLevel, Revision},
     command::{Answer, Command, Source},
     map_run::RunCommand,
@@ -215,7 +216,7 @@ impl Live {
     /// Notes that the execution has started, closed or been redriven.
     pub(super) fn change_status(&mut self, step: &mut Step) {
         self.change_record();
-        if self.record.is_standard() && step.engine.settings.sink.as_ref().is_some_and(|it| it.wants_status_changes()) {
+        if self.record.is_standard() && Outbox::wants_status_changes(&step.engine.settings) {
             step.publish(&Notice::StatusChange(Box::new(self.record.clone())));
         }
     }

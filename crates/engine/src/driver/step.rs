@@ -76,7 +76,7 @@ impl Step {
     }
 
     pub(super) fn publish(&mut self, notice: &Notice) {
-        Outbox::put(notice, self.engine.ids.stamp(self.now), &mut self.batch);
+        Outbox::put(notice, self.engine.ids.stamp(self.now), &self.engine.settings, &mut self.batch);
         self.notice_count += 1;
     }
 

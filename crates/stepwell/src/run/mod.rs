@@ -94,7 +94,7 @@ async fn run(arguments: &Arguments, setup: &mut Setup) -> Result<Status> {
     }
     let function_output = FunctionOutput::new(|function, line| report::note(format_args!("[{function}] {line}")));
     let tasks = stepwell_tasks::Settings { function_output, ..setup.task_settings(mocks) };
-    let (engine, router) = setup::open_engine(Store::memory()?, &tasks, settings, None)?;
+    let (engine, router) = setup::open_engine(Store::memory()?, &tasks, settings)?;
     for other in others {
         other.install(&engine, &setup.scope()).await?;
     }

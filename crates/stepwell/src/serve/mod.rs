@@ -89,9 +89,10 @@ async fn serve(arguments: Arguments, mut setup: Setup) -> Result<Status> {
     let (console, metrics) = (Console::default(), Arc::new(Metrics::default()));
     let tracer = setup.config.traces.clone().map(|traces| Tracer::start(traces, setup.config.directory.clone()));
     let mut settings = engine_settings(&arguments, &setup)?;
+    settings.rules = Some(Arc::new(triggers.clone()));
     settings.observers.extend([console.observer(), metrics.clone()]);
     settings.observers.extend(tracer.clone().map(|tracer| tracer as _));
-    let (engine, router) = setup::open_engine(store.clone(), &tasks, settings, Some(&triggers))?;
+    let (engine, router) = setup::open_engine(store.clone(), &tasks, settings)?;
     let prepared = async {
         install(&machines, &engine, &setup.scope()).await?;
         anyhow::Ok(triggers.open(engine.clone(), store).await?)

@@ -11,7 +11,6 @@ use foldhash::HashMap;
 pub use index::PatternIndex;
 use jiff::Timestamp;
 pub use pattern::Pattern;
-pub(crate) use status::StatusSink;
 use stepwell_engine::arn::Scope;
 use stepwell_project::{Config, Problem};
 use stepwell_query::{Str, Value};

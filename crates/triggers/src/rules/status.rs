@@ -1,7 +1,5 @@
 //! Executions' changes of status, on their way from the engine's outbox to the rules.
 
-use std::sync::Arc;
-
 use stepwell_engine::{Notice, Record, Sink, arn::Arn};
 use stepwell_query::{Str, Value};
 use stepwell_tasks::status_change_detail;
@@ -21,33 +19,25 @@ pub(super) fn may_match(pattern: &Pattern) -> bool {
     pattern.allows("source", &SOURCE.into()) && pattern.allows("detail-type", &DETAIL_TYPE.into())
 }
 
-pub(crate) struct StatusSink {
-    pub(crate) triggers: Triggers,
-    pub(crate) outer: Arc<dyn Sink>,
-}
-
 #[async_trait::async_trait]
-impl Sink for StatusSink {
+impl Sink for Triggers {
     fn wants_status_changes(&self) -> bool {
-        self.triggers.set().rules.wants_status_changes || self.outer.wants_status_changes()
+        self.set().rules.wants_status_changes
     }
 
     async fn deliver(&self, notices: &[Notice]) -> Result<(), String> {
-        if self.triggers.set().rules.wants_status_changes {
-            self.start_targets(notices).await.map_err(|error| format!("rules: {error}"))?;
-        }
-        self.outer.deliver(notices).await
+        self.start_targets(notices).await.map_err(|error| format!("rules: {error}"))
     }
 }
 
-impl StatusSink {
+impl Triggers {
     /// The outbox may offer a notice again, so each that matches leaves a receipt in the commit of its starts.
     async fn start_targets(&self, notices: &[Notice]) -> Result<(), Unavailable> {
-        let (set, mut launch) = (self.triggers.set(), Launch::default());
+        let (launcher, set, mut launch) = (self.launcher().await, self.set(), Launch::default());
         for notice in notices {
-            let Notice::StatusChange(record) = notice else { return Ok(()) };
+            let Notice::StatusChange(record) = notice else { continue };
             let Some((id, event)) = event(record) else { continue };
-            let (targets, launcher) = (set.rules.matching(DEFAULT_BUS, &event), self.triggers.launcher().await);
+            let targets = set.rules.matching(DEFAULT_BUS, &event);
             if !targets.is_empty()
                 && let (key, None) = receipts::find(launcher, &id, &mut launch.batch).await?
             {
@@ -57,7 +47,7 @@ impl StatusSink {
                 }
             }
         }
-        self.triggers.launcher().await.commit(launch).await
+        launcher.commit(launch).await
     }
 }
 
