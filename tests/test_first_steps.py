@@ -27,6 +27,7 @@ def files(write):
         ("run Echo.json --input {name:Ada}", "inside single quotes"),
         ("run Echo.json --machine a*b", "letters, digits"),
         ("run described.json", "--query definition --output text"),
+        ("run other.json --test-case Sad", "expected one of `Happy`, `Typo`"),
         ("serve --listen 8083", "127.0.0.1:8083"),
         ("serve Echo.json", "[state_machines.NAME]"),
         ("serve --listen localhost:0 --store data/a.db", "its folder does not exist"),
@@ -36,6 +37,7 @@ def files(write):
     ],
 )
 def test_a_command_that_cannot_start(stepwell, write, command, advice):
+    write("other.json", machine(Call=CALL))
     write("described.json", {"stateMachineArn": ARN + "Echo", "definition": "{}"})
     result = stepwell(*command.split())
     assert result.returncode == 2

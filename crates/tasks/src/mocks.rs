@@ -63,6 +63,11 @@ impl Mocks {
         self.machines.get(machine).into_iter().flat_map(BTreeMap::keys)
     }
 
+    /// The names of the test cases of every state machine.
+    pub fn all_test_cases(&self) -> impl Iterator<Item = &str> {
+        self.machines.values().flat_map(BTreeMap::keys).map(Str::as_str)
+    }
+
     /// The names of the state machines that have this test case.
     pub fn machines_with(&self, case: &str) -> impl Iterator<Item = &str> {
         self.machines.iter().filter(move |(_, cases)| cases.contains_key(case)).map(|(name, _)| name.as_str())

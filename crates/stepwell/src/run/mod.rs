@@ -6,6 +6,7 @@ mod progress;
 mod watcher;
 
 use std::{
+    collections::BTreeSet,
     fs::File,
     io::Write,
     path::{Path, PathBuf},
@@ -140,7 +141,10 @@ fn read_machines(arguments: &Arguments, setup: &mut Setup, mocks: &Mocks) -> Res
     }
     if let Some(case) = arguments.test_case.as_ref().filter(|_| chosen.is_name_guessed) {
         match mocks.machines_with(case).collect::<Vec<_>>()[..] {
-            [] => bail!("the mock file has no test case `{case}`"),
+            [] => {
+                let known = Vec::from_iter(mocks.all_test_cases().collect::<BTreeSet<_>>());
+                return Err(Problem::of_unknown("test case", case, &known).into());
+            }
             [only] => chosen.name = only.to_owned(),
             ref several if several.contains(&&*chosen.name) => {}
             ref several => bail!("{} all have a test case `{case}`: choose with --machine", several.join(", ")),
