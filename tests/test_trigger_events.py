@@ -278,3 +278,14 @@ def test_two_nodes_start_everything_once_and_one_carries_on(write, database, ser
     eventually(lambda: 20 in inputs(other, 21, "Heat"))
     ticks = len(executions(other, "Ticks"))
     assert_each_second_once(sorted(inputs(other, ticks + 3, "Ticks"))[: ticks + 1])
+
+
+def test_a_reload_moves_a_subscription(write, serve, broker):
+    project(write, broker.trigger('name = "heat"\ninput_path = "$.payload"'), Heat=ECHO)
+    server = serve("--watch")
+    eventually(lambda: subscriptions(server) == 1)
+    project(write, broker.trigger('name = "heat"\ninput_path = "$.topic"').replace("+/heat", "+/cold"), Heat=ECHO)
+    eventually(lambda: subscriptions(server) == 2)
+    broker.publish("plant/a/heat", "1")
+    broker.publish("plant/a/cold", "2")
+    assert inputs(server, 1, "Heat") == ["plant/a/cold"]

@@ -209,7 +209,7 @@ impl Config {
     }
 
     /// The state machine whose definition is the file at `path`, and its name.
-    pub fn machine_at(&self, path: &Path) -> Option<(&str, &MachineConfig)> {
+    pub(crate) fn machine_at(&self, path: &Path) -> Option<(&str, &MachineConfig)> {
         let wanted = path.canonicalize().ok()?;
         let mut machines = self.state_machines.iter().map(|(name, machine)| (name.as_str(), machine));
         machines.find(|(_, machine)| self.resolve(&machine.definition).canonicalize().is_ok_and(|own| own == wanted))

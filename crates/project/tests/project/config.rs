@@ -33,8 +33,7 @@ fn paths_are_relative_to_the_file_and_the_nearest_substitution_wins() {
     fs::write(&file, text).unwrap();
 
     let config = Config::read(Some(&file)).unwrap();
-    let (name, _) = config.machine_at(&definition).unwrap();
-    assert_eq!(name, "A");
+    assert_eq!(config.open(&definition, None, &Default::default()).unwrap().all[0].name, "A");
     assert_eq!(
         config.workflows(&[("c".into(), "3".into())].into()).unwrap().remove(0).definition.unwrap().to_json(),
         r#""123""#
