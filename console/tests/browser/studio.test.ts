@@ -191,3 +191,13 @@ test("an inline Map's form shows what it still holds from being distributed", as
   await field(page, "MaxItemsPerBatch").fill("");
   expect((await exported(page)).States.Each).not.toHaveProperty("ItemBatcher");
 });
+
+test("a Map that is made distributed stays valid", async () => {
+  const ItemProcessor = { StartAt: "Item", States: { Item: { Type: "Succeed" } } };
+  const definition = { StartAt: "Each", States: { Each: { Type: "Map", ItemProcessor, End: true } } };
+  const page = await stepwell.open(`studio/${await stepwell.create("Wide", definition)}?state=Each`);
+  await field(page, "Mode").and(page.locator("select")).selectOption("DISTRIBUTED");
+  expect(await field(page, "ExecutionType").inputValue()).toBe("STANDARD");
+  await button(page, "Save").click();
+  await page.getByText("Saved.", { exact: true }).waitFor();
+});
