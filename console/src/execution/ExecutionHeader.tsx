@@ -97,7 +97,7 @@ export function ExecutionHeader({ playback: { execution, definition, trace } }: 
       {hasFailed && (status === "FAILED" || execution.error || execution.cause) && (
         <Notice
           tone={status === "FAILED" ? "failed" : "caught"}
-          title={(execution.error ?? "No error name") + (culprit ? ` in ${culprit.name}` : "")}
+          title={(execution.error ?? "No error name") + (culprit ? ` in “${culprit.name}”` : "")}
           actions={
             culprit && (
               <Button onClick={() => setParameters({ at: undefined, focus: culprit.began })}>
