@@ -36,7 +36,8 @@ def check(monkeypatch, stepwell, serve, tmp_path):
         notices = (licences / "LICENSE-THIRD-PARTY").read_text("utf-8")
         assert [name for name in LINKED if not re.search(rf"^(## )?{name} (- )?\d", notices, re.M)] == []
         assert [holder for holder in HOLDERS if holder not in notices] == []
-        assert "proptest" not in notices
+        assert "proptest" not in notices, "only the tests link it"
+        assert "GNU GENERAL PUBLIC LICENSE" not in notices
 
     return run
 
