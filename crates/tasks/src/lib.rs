@@ -7,8 +7,8 @@
 //! Build a [`Router`] from [`Settings`] and give it to the engine as its performer, and a [`Delivery`] as its sink.
 //! The `*Config` types are the sections of the configuration file that belong to this crate.
 
-mod body;
 mod datasets;
+mod exchange;
 mod functions;
 mod headers;
 mod http_task;

@@ -10,9 +10,7 @@ use super::{
     connection::Additions,
     form::{self, ArrayFormat, MAX_FORM},
 };
-
-const METHODS: [Method; 7] =
-    [Method::GET, Method::POST, Method::PUT, Method::DELETE, Method::PATCH, Method::OPTIONS, Method::HEAD];
+use crate::exchange;
 
 /// AWS refuses these in a definition. So are the prefixes below.
 const FORBIDDEN_HEADERS: &str = "a-im accept-charset accept-datetime accept-encoding authorization cache-control \
@@ -45,8 +43,7 @@ impl Draft {
             None => Ok(Object::default()),
         };
 
-        let method = text("Method")?;
-        let method = METHODS.into_iter().find(|known| known == method);
+        let method = exchange::method(text("Method")?);
         let method =
             method.ok_or_else(|| invalid("Method", "must be GET, POST, PUT, DELETE, PATCH, OPTIONS or HEAD"))?;
         let url = parse_url(text("ApiEndpoint")?).ok_or_else(|| invalid("ApiEndpoint", "is not a URL"))?;

@@ -5,7 +5,7 @@ use http::{HeaderMap, Request, Response, header};
 use stepwell_interpreter::Failure;
 use stepwell_query::Value;
 
-use crate::{body, headers};
+use crate::{exchange, headers};
 
 pub(super) fn result(response: &Response<Bytes>) -> Result<Value, Failure> {
     let status = response.status();
@@ -13,12 +13,7 @@ pub(super) fn result(response: &Response<Bytes>) -> Result<Value, Failure> {
         let error = format!("States.Http.StatusCode.{}", status.as_u16());
         return Err(Failure::new(error, String::from_utf8_lossy(response.body()).as_ref()));
     }
-    Ok(Value::object([
-        ("Headers", headers::as_lists_and_last_values(response.headers()).0),
-        ("ResponseBody", body::json_or_text(&text(response)?)?),
-        ("StatusCode", u32::from(status.as_u16()).into()),
-        ("StatusText", status.canonical_reason().unwrap_or_default().into()),
-    ]))
+    Ok(exchange::result(response, exchange::json_or_text(text(response)?.as_bytes())?))
 }
 
 fn text(response: &Response<Bytes>) -> Result<std::borrow::Cow<'_, str>, Failure> {

@@ -7,8 +7,8 @@ use stepwell_aws::{Action, JavaV1, Reply, Style};
 use stepwell_interpreter::Failure;
 use stepwell_query::{Object, Value};
 
-use super::{Task, bad_parameters, web};
-use crate::router::caller;
+use super::{Task, bad_parameters};
+use crate::{exchange::json_or_text, router::caller};
 
 const S3_ERRORS: JavaV1 = JavaV1 { prefix: "S3", client: "Amazon S3", base: "AmazonS3Exception" };
 
@@ -26,7 +26,7 @@ pub(super) async fn invoke_model(task: Task<'_>) -> Result<Value, Failure> {
     let Reply { result, response } = reply.map_err(|error| task.failure(&error))?;
     let body = match output {
         Some(output) => output.call(task, "putObject", Some(response.into_body())).await.map(|_| output.uri.into())?,
-        None => web::json_or_text(response.body()),
+        None => json_or_text(response.body())?,
     };
     Ok(Value::object([("Body", body), ("ContentType", result.get("ContentType").cloned().unwrap_or_default())]))
 }

@@ -8,7 +8,7 @@ use stepwell_query::{Object, Value};
 
 use super::job::{Progress, Setback};
 use super::{Task, web};
-use crate::router::caller;
+use crate::{exchange::json_or_text, router::caller};
 
 pub(super) async fn call(task: Task<'_>) -> Result<Value, Failure> {
     let (path, query, body) =
@@ -21,11 +21,11 @@ pub(super) async fn run_job(task: Task<'_>) -> Result<Value, Failure> {
     let job = task.parameter("Job").ok_or_else(|| task.missing("Job"))?;
     let request =
         web::request(task, Method::POST, &format!("apis/batch/v1/{}/jobs", namespace(task)?), None, Some(job))?;
-    Ok(web::json_or_text(send(task, request).await.map_err(Setback::into_failure)?.body()))
+    json_or_text(send(task, request).await.map_err(Setback::into_failure)?.body())
 }
 
 pub(super) async fn poll(task: Task<'_>, submitted: &Value) -> Result<Progress, Setback> {
-    let job = web::json_or_text(&get(task, &job_path(task, submitted)?, None).await?);
+    let job = json_or_text(&get(task, &job_path(task, submitted)?, None).await?)?;
     let holds = |kind| {
         let mut conditions = items(&job, "status", "conditions").iter();
         conditions.any(|condition| text(condition, "type") == kind && text(condition, "status") == "True")
@@ -36,7 +36,7 @@ pub(super) async fn poll(task: Task<'_>, submitted: &Value) -> Result<Progress, 
         _ => return Ok(Progress::Running),
     };
     Ok(ending(match job.as_object().filter(|_| log_option(task, "RetrieveLogs") == Some(&true.into())) {
-        Some(members) => members.with("logs", logs(task, name(&job)).await).into(),
+        Some(members) => members.with("logs", logs(task, name(&job)).await.unwrap_or_else(described)).into(),
         None => job,
     }))
 }
@@ -48,37 +48,29 @@ pub(super) async fn cancel(task: Task<'_>, submitted: &Value) -> Result<(), Setb
 }
 
 /// `{pods: {POD: {containers: {CONTAINER: {log}}}}}`. Logs are best effort: a failure takes the place of what it hid.
-async fn logs(task: Task<'_>, job: &str) -> Value {
+async fn logs(task: Task<'_>, job: &str) -> Result<Value, Setback> {
     let selector = Value::object([("labelSelector", vec![format!("job-name={job}").into()].into())]);
-    let path = format!("api/v1/{}/pods", namespace(task).unwrap_or_default());
-    let list = match get(task, &path, Some(&selector)).await {
-        Ok(list) => web::json_or_text(&list),
-        Err(setback) => return described(setback),
-    };
+    let path = format!("api/v1/{}/pods", namespace(task)?);
+    let list = json_or_text(&get(task, &path, Some(&selector)).await?)?;
     let parameters = log_option(task, "LogParameters").and_then(Value::as_object).cloned().unwrap_or_default();
     let mut pods = Vec::new();
     for pod in list.get("items").and_then(Value::as_array).into_iter().flatten() {
         let mut containers = Vec::new();
         for container in items(pod, "spec", "containers").iter().map(|container| text(container, "name")) {
-            containers.push((
-                container,
-                log(task, &format!("{path}/{}/log", escape(name(pod))), &parameters, container).await,
-            ));
+            let log = log(task, &format!("{path}/{}/log", escape(name(pod))), &parameters, container).await;
+            containers.push((container, log.unwrap_or_else(described)));
         }
         pods.push((name(pod), Value::object([("containers", Value::object(containers))])));
     }
-    Value::object([("pods", Value::object(pods))])
+    Ok(Value::object([("pods", Value::object(pods))]))
 }
 
-async fn log(task: Task<'_>, path: &str, parameters: &Object, container: &str) -> Value {
+async fn log(task: Task<'_>, path: &str, parameters: &Object, container: &str) -> Result<Value, Setback> {
     let query = parameters.with("container", vec![container.into()].into()).into();
     let is_raw = log_option(task, "RawLogs") == Some(&true.into());
-    get(task, path, Some(&query)).await.map_or_else(described, |log| {
-        Value::object([(
-            "log",
-            if is_raw { String::from_utf8_lossy(&log).as_ref().into() } else { web::json_or_text(&log) },
-        )])
-    })
+    let log = get(task, path, Some(&query)).await?;
+    let log = if is_raw { String::from_utf8_lossy(&log).as_ref().into() } else { json_or_text(&log)? };
+    Ok(Value::object([("log", log)]))
 }
 
 fn described(setback: Setback) -> Value {

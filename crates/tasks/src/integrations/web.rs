@@ -8,7 +8,7 @@ use stepwell_interpreter::Failure;
 use stepwell_query::{Str, Value};
 
 use super::Task;
-use crate::headers;
+use crate::exchange;
 
 /// What cannot be in a path. A `%` can, so that a path may come already escaped.
 const NOT_IN_PATH: &AsciiSet = &CONTROLS
@@ -26,9 +26,7 @@ const NOT_IN_PATH: &AsciiSet = &CONTROLS
     .add(b'}');
 
 pub(super) fn method(task: Task<'_>) -> Result<Method, Failure> {
-    let known = [Method::GET, Method::POST, Method::PUT, Method::DELETE, Method::PATCH, Method::HEAD, Method::OPTIONS];
-    let method = task.required_text("Method")?;
-    known.into_iter().find(|known| known == method).ok_or_else(|| task.invalid("Method"))
+    exchange::method(task.required_text("Method")?).ok_or_else(|| task.invalid("Method"))
 }
 
 /// A request whose URI is `path` and `query`, and whose body is JSON.
@@ -75,15 +73,5 @@ pub(super) fn check(task: Task<'_>, response: &Response<Bytes>) -> Result<(), Fa
 
 pub(super) fn result(task: Task<'_>, response: &Response<Bytes>) -> Result<Value, Failure> {
     check(task, response)?;
-    Ok(Value::object([
-        ("Headers", headers::as_lists_and_last_values(response.headers()).0),
-        ("ResponseBody", json_or_text(response.body())),
-        ("StatusCode", u32::from(response.status().as_u16()).into()),
-        ("StatusText", response.status().canonical_reason().unwrap_or_default().into()),
-    ]))
-}
-
-pub(super) fn json_or_text(body: &[u8]) -> Value {
-    let text = String::from_utf8_lossy(body);
-    Value::parse(&text).unwrap_or_else(|_| text.as_ref().into())
+    Ok(exchange::result(response, exchange::json_or_text(response.body())?))
 }

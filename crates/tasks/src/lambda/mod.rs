@@ -18,7 +18,7 @@ use tokio::sync::Semaphore;
 use tokio_util::task::TaskTracker;
 
 use self::request::{FunctionName, Invoke};
-use crate::{body, functions::Function, headers::REQUEST_ID};
+use crate::{exchange, functions::Function, headers::REQUEST_ID};
 
 pub(crate) const CONNECTION_ERROR: &str = "Lambda.SdkClientException";
 pub(crate) const FUNCTION_ERROR: HeaderName = HeaderName::from_static("x-amz-function-error");
@@ -95,10 +95,11 @@ impl Lambda {
 
 /// The function's result, or its error as Step Functions reports it.
 fn payload(response: &Response<Bytes>) -> Result<Value, Failure> {
-    let text = str::from_utf8(response.body()).map_or_else(|_| String::from_utf8_lossy(response.body()), Into::into);
+    let body = response.body();
     if !response.headers().contains_key(FUNCTION_ERROR) {
-        return if text.is_empty() { Ok(Value::Null) } else { body::json_or_text(&text) };
+        return if body.is_empty() { Ok(Value::Null) } else { exchange::json_or_text(body) };
     }
+    let text = String::from_utf8_lossy(body);
     Err(match Value::parse(&text).as_ref().ok().and_then(|error| error.get("errorType")?.as_str()) {
         Some(name) if !name.is_empty() => Failure::new(name, text.as_ref()),
         _ => Failure::new(

@@ -1,0 +1,36 @@
+//! What the Tasks that make a plain HTTP request share: its methods, and its reply as their result.
+
+use bytes::Bytes;
+use http::{Method, Response};
+use stepwell_interpreter::Failure;
+use stepwell_query::Value;
+
+use crate::headers;
+
+/// The method with this name, if a Task may use it.
+pub(crate) fn method(name: &str) -> Option<Method> {
+    let known = [Method::GET, Method::POST, Method::PUT, Method::DELETE, Method::PATCH, Method::OPTIONS, Method::HEAD];
+    known.into_iter().find(|known| known == name)
+}
+
+/// The result for a successful `response` whose body is `body`.
+pub(crate) fn result(response: &Response<Bytes>, body: Value) -> Value {
+    Value::object([
+        ("Headers", headers::as_lists_and_last_values(response.headers()).0),
+        ("ResponseBody", body),
+        ("StatusCode", u32::from(response.status().as_u16()).into()),
+        ("StatusText", response.status().canonical_reason().unwrap_or_default().into()),
+    ])
+}
+
+/// A body's JSON, or else its text.
+pub(crate) fn json_or_text(body: &[u8]) -> Result<Value, Failure> {
+    // The first is several times quicker.
+    let text = str::from_utf8(body).map_or_else(|_| String::from_utf8_lossy(body), Into::into);
+    match Value::parse_lazily(&text) {
+        Err(error) if error.is_too_deep => {
+            Err(Failure::new(Failure::DATA_LIMIT_EXCEEDED, format!("The task's result is {error}.")))
+        }
+        parsed => Ok(parsed.unwrap_or_else(|_| text.as_ref().into())),
+    }
+}
