@@ -72,6 +72,18 @@ def test_a_secret_is_sent_and_kept_nowhere(server, task, tmp_path):
     assert not [path for path in tmp_path.rglob("*") if path.is_file() and SECRET.encode() in path.read_bytes()]
 
 
+def test_a_short_secret_is_masked_in_history_where_it_is_a_word(serve, write, task):
+    write("stepwell.toml", '[connections.Shop]\nhosts = ["loopback"]\nquery.pin = { env = "PIN" }')
+    server = serve(env={"PIN": "200"})
+    with Script() as script:
+        script.replies = {"GET": [{"pin": 200, "url": "/?pin=200", "id": "a2004"}]}
+        task["Parameters"]["ApiEndpoint"] = script.url
+        execution = server.start(server.create(machine(Get=task)))
+        result = json.loads(server.finished(execution)["output"])
+    assert (result["StatusCode"], result["ResponseBody"]) == (200, {"pin": "***", "url": "/?pin=***", "id": "a2004"})
+    assert "pin=200" not in str(server.sfn.get_execution_history(executionArn=execution))
+
+
 def test_only_the_password_is_masked_however_json_spells_it(stepwell, write, task):
     basic = 'basic = { username = { env = "NAME" }, password = { env = "WORD" } }'
     write("stepwell.toml", f'[connections.Shop]\nhosts = ["loopback"]\n{basic}')

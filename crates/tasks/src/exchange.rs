@@ -1,11 +1,8 @@
 //! What the Tasks that make a plain HTTP request share: its methods, and its reply as their result.
 
-use bytes::Bytes;
-use http::{Method, Response};
+use http::{Method, StatusCode};
 use stepwell_interpreter::Failure;
 use stepwell_query::Value;
-
-use crate::headers;
 
 /// The method with this name, if a Task may use it.
 pub(crate) fn method(name: &str) -> Option<Method> {
@@ -13,13 +10,13 @@ pub(crate) fn method(name: &str) -> Option<Method> {
     known.into_iter().find(|known| known == name)
 }
 
-/// The result for a successful `response` whose body is `body`.
-pub(crate) fn result(response: &Response<Bytes>, body: Value) -> Value {
+/// The result for a successful reply.
+pub(crate) fn result(status: StatusCode, headers: Value, body: Value) -> Value {
     Value::object([
-        ("Headers", headers::as_lists_and_last_values(response.headers()).0),
+        ("Headers", headers),
         ("ResponseBody", body),
-        ("StatusCode", u32::from(response.status().as_u16()).into()),
-        ("StatusText", response.status().canonical_reason().unwrap_or_default().into()),
+        ("StatusCode", u32::from(status.as_u16()).into()),
+        ("StatusText", status.canonical_reason().unwrap_or_default().into()),
     ])
 }
 

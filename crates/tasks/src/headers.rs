@@ -27,8 +27,13 @@ static USUAL: LazyLock<[Usual; 6]> = LazyLock::new(|| {
     .map(|(name, value)| Usual { name: name.into(), value, list: vec![Value::from(value)].into() })
 });
 
+/// The list of each header's values, by its name.
+pub(crate) fn as_lists(headers: &HeaderMap) -> Value {
+    as_lists_and_last_values(headers).0
+}
+
 /// Two objects by header name: one of all the values, and one of the last.
-pub(crate) fn as_lists_and_last_values(headers: &HeaderMap) -> (Value, Value) {
+fn as_lists_and_last_values(headers: &HeaderMap) -> (Value, Value) {
     let (mut lists, mut lasts) = (Vec::with_capacity(headers.keys_len()), Vec::with_capacity(headers.keys_len()));
     for name in headers.keys() {
         let values = headers.get_all(name);

@@ -4,12 +4,12 @@ use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use http::{HeaderMap, HeaderName, HeaderValue, Uri, header};
-use stepwell_aws::{Connections, escape};
+use stepwell_aws::Connections;
 use stepwell_interpreter::Failure;
-use stepwell_query::{Object, Value};
+use stepwell_query::Object;
 use tokio::sync::Semaphore;
 
-use super::{ConnectionConfig, HttpConfig, Parameter, Secret, oauth::Tokens};
+use super::{ConnectionConfig, HttpConfig, Parameter, Secret, mask::Mask, oauth::Tokens};
 
 /// What a connection adds to one request.
 #[derive(Default)]
@@ -22,17 +22,17 @@ pub(super) struct Additions {
 /// Reads a connection's secrets for one call, and remembers them so that a reply that repeats one can be masked.
 pub(super) struct Secrets<'a> {
     connection: &'a Connection,
-    seen: Vec<String>,
+    pub(super) mask: Mask,
 }
 
 impl<'a> Secrets<'a> {
     pub(super) fn new(connection: &'a Connection) -> Self {
-        Self { connection, seen: Vec::new() }
+        Self { connection, mask: Mask::default() }
     }
 
     pub(super) async fn secret(&mut self, secret: &Secret) -> Result<String, String> {
         let text = secret.read(&self.connection.directory).await?;
-        self.remember(&text);
+        self.mask.add(&text);
         Ok(text)
     }
 
@@ -51,7 +51,7 @@ impl<'a> Secrets<'a> {
     /// A header's value. One such as `Bearer abc` may come back without its scheme.
     async fn header(&mut self, secret: &Secret) -> Result<String, String> {
         let value = self.secret(secret).await?;
-        self.remember(value.rsplit(' ').next().unwrap_or_default());
+        self.mask.add(value.rsplit(' ').next().unwrap_or_default());
         Ok(value)
     }
 
@@ -66,37 +66,8 @@ impl<'a> Secrets<'a> {
     /// The value of a Basic `Authorization` header.
     pub(super) fn basic(&mut self, user: &str, password: &str) -> String {
         let encoded = BASE64_STANDARD.encode(format!("{user}:{password}"));
-        self.remember(&encoded);
+        self.mask.add(&encoded);
         format!("Basic {encoded}")
-    }
-
-    pub(super) fn remember(&mut self, secret: &str) {
-        /// Anything shorter turns up in innocent text, and masking it there would corrupt results.
-        const SHORTEST_MASKED: usize = 8;
-        let quoted = Value::from(secret).to_text();
-        let spellings = [secret, &escape(secret).to_string(), &quoted[1..quoted.len() - 1]];
-        self.seen.extend(spellings.into_iter().filter(|text| text.len() >= SHORTEST_MASKED).map(str::to_owned));
-        self.seen.dedup();
-    }
-
-    pub(super) fn mask_text(&self, text: &str) -> String {
-        let text = self.seen.iter().fold(text.to_owned(), |text, secret| text.replace(secret, "***"));
-        // JSON can spell any character as an escape, and common libraries do so for `/`, `+` and `=`.
-        let json = text.contains('\\').then(|| Value::parse(&text).ok()).flatten();
-        let masked = json.and_then(|json| Some(self.mask(&json)).filter(|masked| *masked != json));
-        masked.map_or(text, |masked| masked.to_string())
-    }
-
-    pub(super) fn mask(&self, value: &Value) -> Value {
-        match value {
-            _ if self.seen.is_empty() => value.clone(),
-            Value::String(text) => self.mask_text(text).into(),
-            Value::Array(items) => items.iter().map(|item| self.mask(item)).collect(),
-            Value::Object(members) => {
-                Value::object(members.iter().map(|(key, member)| (self.mask_text(key), self.mask(member))))
-            }
-            _ => value.clone(),
-        }
     }
 }
 
@@ -147,7 +118,7 @@ impl Connection {
 
     pub(super) async fn additions(&self, pool: &Connections, secrets: &mut Secrets<'_>) -> Result<Additions, Failure> {
         self.gather(pool, secrets).await.map_err(|reason| {
-            let cause = format!("The connection '{}' cannot be used: {}.", self.name, secrets.mask_text(&reason));
+            let cause = format!("The connection '{}' cannot be used: {}.", self.name, secrets.mask.text(&reason));
             Failure::new("Events.ConnectionResource.InvalidConnectionState", cause)
         })
     }

@@ -4,6 +4,7 @@ mod config;
 mod connection;
 mod form;
 mod guard;
+mod mask;
 mod oauth;
 mod redirect;
 mod request;
@@ -88,17 +89,16 @@ impl HttpTasks {
             trace.response = response.as_ref().ok().map(response::describe_response);
             if !trace.reveal_secrets {
                 for shown in [&mut trace.request, &mut trace.response].into_iter().flatten() {
-                    *shown = secrets.mask(shown);
+                    *shown = secrets.mask.value(shown);
                 }
             }
         }
         // Servers repeat what they were sent, above all in their errors, and whatever is returned goes into history.
-        match response.and_then(|response| response::result(&response)) {
-            Ok(result) => Ok(secrets.mask(&result)),
-            Err(failure) => {
-                Err(Failure { cause: failure.cause.map(|cause| secrets.mask_text(&cause).into()), ..failure })
-            }
-        }
+        let result = response.and_then(|response| response::result(&response, &secrets.mask));
+        result.map_err(|failure| Failure {
+            cause: failure.cause.map(|cause| secrets.mask.text(&cause).into()),
+            ..failure
+        })
     }
 
     async fn exchange(

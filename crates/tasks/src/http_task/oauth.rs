@@ -40,7 +40,7 @@ impl Tokens {
             Some(token) if token.asked_at.elapsed() < token.lifetime.mul_f64(0.9) => token,
             _ => self.fetch(pool, secrets).await?,
         };
-        secrets.remember(&token.text);
+        secrets.mask.add(&token.text);
         Ok(kept.insert(token).text.clone())
     }
 

@@ -5,15 +5,17 @@ use http::{HeaderMap, Request, Response, header};
 use stepwell_interpreter::Failure;
 use stepwell_query::Value;
 
+use super::mask::Mask;
 use crate::{exchange, headers};
 
-pub(super) fn result(response: &Response<Bytes>) -> Result<Value, Failure> {
+pub(super) fn result(response: &Response<Bytes>, mask: &Mask) -> Result<Value, Failure> {
     let status = response.status();
     if !status.is_success() {
         let error = format!("States.Http.StatusCode.{}", status.as_u16());
         return Err(Failure::new(error, String::from_utf8_lossy(response.body()).as_ref()));
     }
-    Ok(exchange::result(response, exchange::json_or_text(text(response)?.as_bytes())?))
+    let body = exchange::json_or_text(text(response)?.as_bytes())?;
+    Ok(exchange::result(status, mask.value(&headers::as_lists(response.headers())), mask.value(&body)))
 }
 
 fn text(response: &Response<Bytes>) -> Result<std::borrow::Cow<'_, str>, Failure> {

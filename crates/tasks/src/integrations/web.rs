@@ -8,7 +8,7 @@ use stepwell_interpreter::Failure;
 use stepwell_query::{Str, Value};
 
 use super::Task;
-use crate::exchange;
+use crate::{exchange, headers};
 
 /// What cannot be in a path. A `%` can, so that a path may come already escaped.
 const NOT_IN_PATH: &AsciiSet = &CONTROLS
@@ -73,5 +73,9 @@ pub(super) fn check(task: Task<'_>, response: &Response<Bytes>) -> Result<(), Fa
 
 pub(super) fn result(task: Task<'_>, response: &Response<Bytes>) -> Result<Value, Failure> {
     check(task, response)?;
-    Ok(exchange::result(response, exchange::json_or_text(response.body())?))
+    Ok(exchange::result(
+        response.status(),
+        headers::as_lists(response.headers()),
+        exchange::json_or_text(response.body())?,
+    ))
 }
