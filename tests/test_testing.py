@@ -101,6 +101,11 @@ def test_a_round_is_one_run_of_the_state_around(passes, kind):
     passes(definition, {"input": [0, 0], "mocks": {"Work": answers}, "expect": {"output": ["a", "b"], "elapsed": 3}})
 
 
+def test_an_iteration_has_no_more_numbers_than_there_are_maps(fails):
+    case = {"input": [0], "mocks": {"Work": [{"iteration": [0, 0], "result": 1}, {"result": 2}]}}
+    assert "`iteration` has 2 numbers" in fails(machine({"Each": each({"Work": task()})}), case)
+
+
 def test_a_map_run_or_its_reader_can_be_mocked(passes, fails):
     reader = {
         "Resource": "arn:aws:states:::s3:getObject",
@@ -234,6 +239,8 @@ def test_a_failure_shows_a_diff_and_the_path(fails):
         ({"expect": {"calls": {"Caught": 0}}}, "`Caught` is a Succeed state"),
         ({"mocks": {"Caught": {"result": 1}}}, "`Caught` is a Succeed state"),
         ({"mocks": {"Work": {"items": []}}}, "is for a Distributed Map"),
+        ({"mocks": {"Work": [{"iteration": 0, "result": 1}, {"result": 2}]}}, "`Work` is inside no Map state"),
+        ({"mocks": {"Work": [{"round": 0, "result": 1}, {"result": 2}]}}, "inside no Parallel or Map state"),
         ({"mocks": {"Work": {"result": 1}}, "expect": {"error": "X"}}, "the execution succeeded"),
         ({"mocks": {"Work": {"result": 1}}, "expect": {"variables": {"x": 1}}}, "no top-level variable `x`"),
         ({"input": "x" * 300_000}, "the limit is 262144"),

@@ -1,5 +1,7 @@
 //! Checking, before a case runs, that the states which it names exist and can do what it asks.
 
+use std::iter;
+
 use stepwell_asl::{IntegrationPattern, Machine, Resource, Span, State, Work};
 use stepwell_engine::catalog::Revision;
 use stepwell_project::Problem;
@@ -18,15 +20,16 @@ pub(super) fn mistakes(case: &Case, machine: &Machine, others: &[&Revision]) -> 
         let (machine, name) = other.unwrap_or((machine, name));
         let state = find(machine, name, case, span)?;
         match &state.work {
-            Work::Task(_) => Ok(state),
-            Work::Map(map) if map.distributed.is_some() => Ok(state),
+            Work::Task(_) => Ok((machine, state)),
+            Work::Map(map) if map.distributed.is_some() => Ok((machine, state)),
             _ => Err(wrong_type(state, case, span).with_help("only Tasks and Distributed Maps make calls")),
         }
     };
     let (mocking, expected) = (&case.mocking, &case.expectations);
     let mocks = mocking.mocks.iter().map(|(name, mock)| {
-        let state = anyones(name, mock.span)?;
-        let misfit = mock.answers.iter().find_map(|answer| Some((answer.span, misfit(answer, state)?)));
+        let (machine, state) = anyones(name, mock.span)?;
+        let fault = |answer| misfit(answer, state).map(str::to_owned).or_else(|| misplaced(answer, state, machine));
+        let misfit = mock.answers.iter().find_map(|answer| Some((answer.span, fault(answer)?)));
         misfit.map_or(Ok(()), |(span, message)| Err(case.problem_at(span, message)))
     });
     let real = mocking.real.iter().map(|state| anyones(&state.value, state.span).map(drop));
@@ -65,6 +68,21 @@ fn misfit(answer: &Answer, state: &State) -> Option<&'static str> {
         (_, Work::Map(_)) => misfit_of_map(answer),
         _ => None,
     }
+}
+
+/// Why no call of the state can be in the iteration or round that an answer asks for.
+fn misplaced(answer: &Answer, state: &State, machine: &Machine) -> Option<String> {
+    let (name, around) = (&state.name, || iter::successors(state.parent, |id| machine[*id].parent));
+    let maps = around().filter(|id| matches!(machine[*id].work, Work::Map(_))).count();
+    let conditions = [
+        ("iteration", answer.address.iteration.len(), maps, "Map"),
+        ("round", answer.address.round.len(), around().count(), "Parallel or Map"),
+    ];
+    let (key, given, depth, kind) = conditions.into_iter().find(|(_, given, depth, _)| given > depth)?;
+    Some(match depth {
+        0 => format!("`{name}` is inside no {kind} state, so this answer is never given; remove `{key}`"),
+        _ => format!("`{key}` has {given} numbers; give at most {depth}, one for each {kind} state around `{name}`"),
+    })
 }
 
 fn misfit_of_map(answer: &Answer) -> Option<&'static str> {
