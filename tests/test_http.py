@@ -6,13 +6,14 @@ import json
 import shutil
 import socket
 import subprocess
+from types import SimpleNamespace
 
 import botocore.auth
 import pytest
 from api_calls import ECHO, refused, task
 from botocore.awsrequest import AWSRequest
 from botocore.credentials import Credentials
-from conftest import eventually, machine
+from conftest import BINARY, eventually, machine
 
 KEYS = {"STEPWELL_ACCESS_KEYS": "other:unused,test:test"}
 LIST = {"X-Amz-Target": "AWSStepFunctions.ListStateMachines"}
@@ -159,6 +160,21 @@ def test_slow_clients_hold_nobody_up(server):
     assert server.finished(server.start(server.create(ECHO)))["status"] == "SUCCEEDED"
     for client in clients:
         client.close()
+
+
+def test_connections_leave_file_descriptors_for_work(tmp_path):
+    limited = ["sh", "-c", 'ulimit -n 200 && exec "$@"', "sh", BINARY, "serve", "--listen", "127.0.0.1:0"]
+    with subprocess.Popen(limited, cwd=tmp_path, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            server = SimpleNamespace(url=process.stdout.readline().split()[-1])
+            clients = [socket.create_connection(address(server)) for _ in range(110)]
+            assert post(server) == (503, "ServiceUnavailable")
+            for client in clients:
+                client.close()
+            eventually(lambda: post(server) == (200, ""))
+        finally:
+            process.kill()
+        assert "refusing connections" in process.stderr.read()
 
 
 def test_an_express_execution_outlives_its_caller(server):

@@ -12,7 +12,6 @@ use axum::{
 };
 use bytes::Bytes;
 use http::{HeaderValue, Method, StatusCode, header::WWW_AUTHENTICATE, request::Parts};
-use http_body_util::{BodyExt, LengthLimitError, Limited};
 use hyper::body::{Body as _, Incoming};
 use jiff::Timestamp;
 use stepwell_api::{Action, Api, Caller};
@@ -24,29 +23,24 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use tower_service::Service;
 
 use crate::{
-    Metrics, Settings,
+    Console, Metrics, Settings,
     access::{self, Signature},
-    browser, metrics,
+    bodies::{self, Bodies},
+    browser, console, metrics,
     refusal::Refusal,
     sts, triggers, wire,
 };
 
-/// A signature covers the body, so the body is read first. One who names no key can make the server hold no more than
-/// this.
-const STRANGER_BYTES: u64 = 64 << 10;
-
-/// What the server serves besides the API and `/healthz`.
-///
-/// Every request has passed the `Host` and `Origin` checks and the limits of size and time. It carries a
-/// [`Caller`] as an extension.
-#[derive(Default)]
-pub struct Routes {
-    /// Served to anyone.
-    pub open: Router,
-    /// If the server has access keys, served only to a request that is signed with one or gives one by HTTP Basic.
-    pub keyed: Router,
+/// What a server serves.
+pub struct Services {
+    /// The Step Functions actions.
+    pub api: Api,
     /// The routes that start executions, and the rules behind `PutEvents`.
-    pub triggers: Option<Triggers>,
+    pub triggers: Triggers,
+    /// The web console.
+    pub console: Console,
+    /// What counts requests, and is served at `GET /metrics`.
+    pub metrics: Arc<Metrics>,
 }
 
 /// All that a request needs, shared by every connection.
@@ -56,10 +50,11 @@ pub(crate) struct Dispatcher {
     pub(crate) stopping: CancellationToken,
     /// Connections, and actions that outlive theirs.
     pub(crate) tasks: TaskTracker,
+    bodies: Bodies,
     api: Api,
     router: Router,
-    triggers: Option<Triggers>,
-    metrics: Option<Arc<Metrics>>,
+    triggers: Triggers,
+    metrics: Arc<Metrics>,
 }
 
 /// A request's body, for the signature check of a keyed route.
@@ -67,86 +62,68 @@ pub(crate) struct Dispatcher {
 struct ReadBody(Bytes);
 
 impl Dispatcher {
-    pub(crate) fn new(settings: Settings, api: Api, mut routes: Routes, metrics: Option<Arc<Metrics>>) -> Self {
-        if let Some(metrics) = metrics.clone() {
-            routes.keyed =
-                routes.keyed.route("/metrics", get(metrics::scrape).with_state((metrics, api.engine().clone())));
-        }
-        let settings = Arc::new(settings);
-        let keyed = routes
-            .keyed
-            .merge(routes.triggers.clone().map(triggers::routes).unwrap_or_default())
-            .layer(middleware::from_fn_with_state(settings.clone(), require_key));
-        let router =
-            routes.open.route("/healthz", get(async || "ok\n")).merge(keyed).layer(DefaultBodyLimit::disable());
-        Self {
-            settings,
-            stopping: CancellationToken::new(),
-            tasks: TaskTracker::new(),
-            api,
-            router,
-            metrics,
-            triggers: routes.triggers,
-        }
+    pub(crate) fn new(settings: Settings, Services { api, triggers, console, metrics }: Services) -> Self {
+        let (settings, engine) = (Arc::new(settings), api.engine());
+        let keyed = triggers::routes(triggers.clone())
+            .route("/", console.actions(engine.clone(), settings.scope.clone(), triggers.clone()))
+            .route("/metrics", get(metrics::scrape).with_state((metrics.clone(), engine.clone())))
+            .route_layer(middleware::from_fn_with_state(settings.clone(), require_key));
+        let router = console::files()
+            .route("/healthz", get(async || "ok\n"))
+            .merge(keyed)
+            .fallback(async || wire::refuse(&Refusal::NoRoute))
+            .layer(DefaultBodyLimit::disable());
+        let bodies = Bodies::new(settings.max_body_bytes.max(api.largest_request()), settings.read_timeout);
+        let (stopping, tasks) = (CancellationToken::new(), TaskTracker::new());
+        Self { settings, stopping, tasks, bodies, api, router, triggers, metrics }
     }
 
     pub(crate) async fn handle(&self, request: http::Request<Incoming>) -> Response {
         self.try_handle(request).await.unwrap_or_else(|refusal| wire::refuse(&refusal))
     }
 
+    /// The body is read, or a client that is still sending it would see only a broken connection.
+    pub(crate) async fn refuse_as_full(&self, request: http::Request<Incoming>) -> Response {
+        _ = self.bodies.read(request.into_body(), bodies::SMALL).await;
+        wire::refuse(&Refusal::TooManyConnections)
+    }
+
     async fn try_handle(&self, request: http::Request<Incoming>) -> Result<Response, Refusal> {
         let (mut head, body) = request.into_parts();
         browser::check(&head, &self.settings)?;
-        if let Some(route) = self.triggers.as_ref().and_then(|triggers| triggers.route(&head.method, head.uri.path())) {
+        if let Some(route) = self.triggers.route(&head.method, head.uri.path()) {
             return Box::pin(self.follow(route, &head, body)).await;
         }
-        if body.size_hint().upper().is_none_or(|size| size > STRANGER_BYTES) {
+        // A signature covers the body, so the body is read first. One who names no key may send only a small one.
+        if body.size_hint().upper().is_none_or(|size| size > bodies::SMALL as u64) {
             access::check_names_key(&self.settings.access_keys, &head.headers)?;
         }
-        let body = self.read(body, self.api.largest_request()).await?;
+        let body = self.bodies.read(body, self.api.largest_request()).await?;
         let caller = self.caller(&head)?;
         let is_rpc = head.method == Method::POST && head.uri.path() == "/";
         if is_rpc && let Some(action) = wire::action(&head.headers) {
             self.verify(&head, &body, "states")?;
             return Ok(wire::answer(self.answer(caller, action, body).await));
         }
-        if let Some(triggers) = self.triggers.as_ref().filter(|_| is_rpc && wire::is_put_events(&head.headers)) {
+        if is_rpc && wire::is_put_events(&head.headers) {
             self.verify(&head, &body, "events")?;
-            return Ok(wire::answer_put_events(triggers.put_events(&caller.scope, &body).await));
+            return Ok(wire::answer_put_events(self.triggers.put_events(&caller.scope, &body).await));
         }
         if is_rpc && !head.headers.contains_key(wire::TARGET) && sts::is_asked_for(&body) {
             let verdict = self.verify(&head, &body, "sts");
             return Ok(verdict.map_or_else(|refusal| sts::refuse(&refusal), |()| sts::caller_identity(&caller.scope)));
         }
-        head.extensions.insert(caller);
         head.extensions.insert(ReadBody(body.clone()));
         let Ok(response) = self.router.clone().call(Request::from_parts(head, Body::from(body))).await;
-        match response.status() {
-            StatusCode::NOT_FOUND | StatusCode::METHOD_NOT_ALLOWED if is_rpc && response.body().is_end_stream() => {
-                Err(Refusal::UnknownOperation)
-            }
-            _ => Ok(response),
-        }
+        Ok(response)
     }
 
     /// A trigger's route takes no more than a payload, which is little enough to read from a stranger.
     async fn follow(&self, route: RouteMatch<'_>, head: &Parts, body: Incoming) -> Result<Response, Refusal> {
-        let body = self.read(body, route.largest_body().await).await?;
+        let body = self.bodies.read(body, route.largest_body().await).await?;
         match route.needs_key().then(|| turn_away(&self.settings, head, &body)).flatten() {
             Some(refusal) => Ok(refusal),
             None => Ok(route.answer(head, &body).await.map(Body::from)),
-        }
-    }
-
-    async fn read(&self, body: Incoming, limit: usize) -> Result<Bytes, Refusal> {
-        if body.size_hint().lower() > limit as u64 {
-            return Err(Refusal::TooLarge(limit));
-        }
-        match tokio::time::timeout(self.settings.read_timeout, Limited::new(body, limit).collect()).await {
-            Ok(Ok(body)) => Ok(body.to_bytes()),
-            Ok(Err(error)) if error.is::<LengthLimitError>() => Err(Refusal::TooLarge(limit)),
-            Ok(Err(_)) => Err(Refusal::Unreadable),
-            Err(_) => Err(Refusal::TooSlow),
         }
     }
 
@@ -172,9 +149,7 @@ impl Dispatcher {
     async fn answer(&self, caller: Caller, action: &str, body: Bytes) -> Result<Vec<u8>, stepwell_api::Error> {
         let (action, began) = (action.parse()?, Instant::now());
         let result = self.call(caller, action, body).await;
-        if let Some(metrics) = &self.metrics {
-            metrics.answered(action, began.elapsed(), result.as_ref().err());
-        }
+        self.metrics.answered(action, began.elapsed(), result.as_ref().err());
         result
     }
 

@@ -2,9 +2,11 @@
 //!
 //! This crate knows no action's shape, which is the business of `stepwell-api`, and reads no configuration file.
 //!
-//! Bind a [`Server`] with its [`Settings`], then [`Server::serve`] an API together with any further [`Routes`].
+//! Bind a [`Server`] with its [`Settings`], then [`Server::serve`] the [`Services`].
 
 mod access;
+mod admission;
+mod bodies;
 mod browser;
 mod console;
 mod dispatch;
@@ -18,7 +20,7 @@ mod wire;
 
 pub use access::{AccessKey, MalformedKey};
 pub use console::Console;
-pub use dispatch::Routes;
+pub use dispatch::Services;
 pub use listener::{BindError, Server};
 pub use metrics::Metrics;
 pub use settings::{Settings, TlsFiles};

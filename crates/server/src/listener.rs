@@ -9,21 +9,29 @@ use rustls::pki_types::{
     pem::{self, PemObject},
 };
 use socket2::{SockRef, TcpKeepalive};
-use stepwell_api::Api;
 use tokio::{
     io::{AsyncRead, AsyncWrite},
     net::{TcpListener, TcpSocket, TcpStream},
-    time::{sleep, timeout},
+    time::timeout,
 };
 use tokio_rustls::TlsAcceptor;
 
-use crate::{Metrics, Routes, Settings, TlsFiles, dispatch::Dispatcher};
+use crate::{
+    Services, Settings, TlsFiles,
+    admission::{Admission, Place},
+    dispatch::Dispatcher,
+};
 
 /// How long a stop waits for requests that are under way.
 const GRACE: Duration = Duration::from_secs(30);
 
 /// How many connections may wait to be accepted. The system may allow fewer.
 const BACKLOG: u32 = 4096;
+
+/// How long a connection that is one too many may take to hear so.
+const REFUSAL_TIME: Duration = Duration::from_secs(2);
+
+const MAX_HEAD_BYTES: usize = 64 << 10;
 
 /// Why the server cannot start.
 #[derive(Debug, thiserror::Error)]
@@ -50,7 +58,6 @@ pub struct Server {
     listener: TcpListener,
     tls: Option<TlsAcceptor>,
     settings: Settings,
-    metrics: Option<Arc<Metrics>>,
 }
 
 impl Server {
@@ -63,12 +70,7 @@ impl Server {
         let tls = settings.tls.as_ref().map(acceptor).transpose()?;
         let listener = listen(address).map_err(|error| BindError::Address(address, error))?;
         settings.listen = listener.local_addr().map_err(|error| BindError::Address(address, error))?;
-        Ok(Self { listener, tls, settings, metrics: None })
-    }
-
-    /// Counts requests in `metrics`, and serves them at `GET /metrics` as a keyed route.
-    pub fn measure(self, metrics: Arc<Metrics>) -> Self {
-        Self { metrics: Some(metrics), ..self }
+        Ok(Self { listener, tls, settings })
     }
 
     /// The address, with the port that was chosen.
@@ -83,24 +85,21 @@ impl Server {
 
     /// Serves until `stop` is ready. Then it takes no more requests, ends every poll for an activity task, and returns
     /// when the requests under way have been answered.
-    pub async fn serve(self, api: Api, routes: Routes, stop: impl Future<Output = ()>) {
-        let Self { listener, tls, settings, metrics } = self;
-        let dispatcher = Arc::new(Dispatcher::new(settings, api, routes, metrics));
-        let mut stop = pin!(stop);
-        loop {
-            tokio::select! {
-                () = &mut stop => break,
-                accepted = listener.accept() => match accepted {
-                    Ok((stream, _)) => _ = dispatcher.tasks.spawn(connection(stream, tls.clone(), dispatcher.clone())),
-                    // Most likely there are no file descriptors left, until some connection closes.
-                    Err(error) => {
-                        tracing::warn!(%error, "cannot accept a connection");
-                        sleep(Duration::from_millis(100)).await;
-                    }
-                },
+    pub async fn serve(self, services: Services, stop: impl Future<Output = ()>) {
+        let Self { listener, tls, settings } = self;
+        let mut admission = Admission::new(listener, settings.max_connections);
+        let dispatcher = Arc::new(Dispatcher::new(settings, services));
+        let accepting = async {
+            loop {
+                let (stream, place) = admission.next().await;
+                dispatcher.tasks.spawn(connection(stream, place, tls.clone(), dispatcher.clone()));
             }
+        };
+        tokio::select! {
+            () = stop => {}
+            () = accepting => {}
         }
-        drop(listener);
+        drop(admission);
         dispatcher.stopping.cancel();
         dispatcher.tasks.close();
         if timeout(GRACE, dispatcher.tasks.wait()).await.is_err() {
@@ -132,14 +131,19 @@ fn acceptor(files: &TlsFiles) -> Result<TlsAcceptor, BindError> {
     Ok(Arc::new(config).into())
 }
 
-async fn connection(stream: TcpStream, tls: Option<TlsAcceptor>, dispatcher: Arc<Dispatcher>) {
+async fn connection(stream: TcpStream, place: Place, tls: Option<TlsAcceptor>, dispatcher: Arc<Dispatcher>) {
+    let talking = pin!(talk(stream, &place, tls, &dispatcher));
+    if place.is_served { talking.await } else { _ = timeout(REFUSAL_TIME, talking).await }
+}
+
+async fn talk(stream: TcpStream, place: &Place, tls: Option<TlsAcceptor>, dispatcher: &Dispatcher) {
     let patience = dispatcher.settings.read_timeout;
     if let Err(error) = tune(&stream, patience) {
         tracing::debug!(%error, "cannot set a connection's options");
     }
-    let Some(tls) = tls else { return speak_http(stream, &dispatcher).await };
+    let Some(tls) = tls else { return speak_http(stream, place, dispatcher).await };
     if let Some(Ok(Ok(stream))) = dispatcher.stopping.run_until_cancelled(timeout(patience, tls.accept(stream))).await {
-        Box::pin(speak_http(stream, &dispatcher)).await;
+        Box::pin(speak_http(stream, place, dispatcher)).await;
     }
 }
 
@@ -152,11 +156,17 @@ fn tune(stream: &TcpStream, patience: Duration) -> io::Result<()> {
     socket.set_tcp_keepalive(&TcpKeepalive::new().with_time(patience))
 }
 
-async fn speak_http(stream: impl AsyncRead + AsyncWrite + Unpin, dispatcher: &Dispatcher) {
-    let service = service_fn(|request| async move { Ok::<_, Infallible>(dispatcher.handle(request).await) });
+async fn speak_http(stream: impl AsyncRead + AsyncWrite + Unpin, place: &Place, dispatcher: &Dispatcher) {
+    let service = service_fn(|request| async move {
+        let response =
+            if place.is_served { dispatcher.handle(request).await } else { dispatcher.refuse_as_full(request).await };
+        Ok::<_, Infallible>(response)
+    });
     let mut connection = pin!(
         http1::Builder::new()
             .timer(TokioTimer::new())
+            .keep_alive(place.is_served)
+            .max_header_size(MAX_HEAD_BYTES)
             .header_read_timeout(dispatcher.settings.read_timeout)
             .serve_connection(TokioIo::new(stream), service)
     );

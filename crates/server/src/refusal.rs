@@ -32,12 +32,18 @@ pub(crate) enum Refusal {
     TooLarge(usize),
     #[error("The request's body did not arrive in time.")]
     TooSlow,
+    #[error("The server has as many connections open as it may. Try again, with fewer at once.")]
+    TooManyConnections,
+    #[error("The server holds as many large requests as it may. Try again shortly.")]
+    TooManyBodies,
     #[error("The request's body is cut short or badly framed.")]
     Unreadable,
     #[error(
         "This server speaks Step Functions (X-Amz-Target: AWSStepFunctions.<Action>), PutEvents and GetCallerIdentity."
     )]
     UnknownOperation,
+    #[error("No route has this method and path. GET /stepwell/triggers lists the routes, and the API is at POST /.")]
+    NoRoute,
 }
 
 impl Refusal {
@@ -55,8 +61,10 @@ impl Refusal {
             | Self::NotYetCurrent => (StatusCode::BAD_REQUEST, "InvalidSignatureException"),
             Self::TooLarge(_) => (StatusCode::PAYLOAD_TOO_LARGE, "RequestEntityTooLargeException"),
             Self::TooSlow => (StatusCode::REQUEST_TIMEOUT, "RequestTimeoutException"),
+            Self::TooManyConnections | Self::TooManyBodies => (StatusCode::SERVICE_UNAVAILABLE, "ServiceUnavailable"),
             Self::Unreadable => (StatusCode::BAD_REQUEST, "SerializationException"),
             Self::UnknownOperation => (StatusCode::BAD_REQUEST, "UnknownOperationException"),
+            Self::NoRoute => (StatusCode::NOT_FOUND, "UnknownOperationException"),
         }
     }
 }

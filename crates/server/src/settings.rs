@@ -27,6 +27,10 @@ pub struct Settings {
     pub tls: Option<TlsFiles>,
     /// How long a client may take over each of the TLS handshake, a request's head and its body.
     pub read_timeout: Duration,
+    /// How many connections are served at once, if the process may open twice as many files.
+    pub max_connections: usize,
+    /// How much memory the bodies of large requests may take together. One of the largest size always fits.
+    pub max_body_bytes: usize,
 }
 
 impl Default for Settings {
@@ -39,6 +43,8 @@ impl Default for Settings {
             allowed_hosts: Vec::new(),
             tls: None,
             read_timeout: Duration::from_secs(30),
+            max_connections: 10_000,
+            max_body_bytes: 256 << 20,
         }
     }
 }

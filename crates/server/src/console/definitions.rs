@@ -2,18 +2,16 @@
 
 use serde::Deserialize;
 use serde_json::json;
-use stepwell_asl::{Format, Kind, Lookup, Options, ServiceCatalog, Span, State, document};
+use stepwell_asl::{Format, Kind, Lookup, MAX_DEFINITION_LENGTH, Options, ServiceCatalog, Span, State, document};
 
 use super::{Answer, Problem};
 
-/// AWS's limit on a definition, in characters.
-const MAX_LENGTH: usize = 1 << 20;
 const MAX_DIAGNOSTICS: usize = 100;
 const MAX_MATCHES: usize = 30;
 
 fn check_length(text: &str) -> Result<(), Problem> {
-    match text.chars().nth(MAX_LENGTH) {
-        Some(_) => Err(Problem(format!("A definition can be at most {MAX_LENGTH} characters long."))),
+    match text.chars().nth(MAX_DEFINITION_LENGTH) {
+        Some(_) => Err(Problem(format!("A definition can be at most {MAX_DEFINITION_LENGTH} characters long."))),
         None => Ok(()),
     }
 }

@@ -13,9 +13,10 @@ mod triggers;
 use std::sync::Arc;
 
 use axum::{
+    Router,
     extract::State,
     response::Response,
-    routing::{get, post},
+    routing::{MethodRouter, get, post},
 };
 use bytes::Bytes;
 use http::{HeaderMap, StatusCode};
@@ -25,9 +26,11 @@ use stepwell_engine::{Engine, Observer, arn::Scope};
 use stepwell_triggers::Triggers;
 
 use self::express::RecentExpress;
-use crate::{Routes, refusal::Refusal, wire};
+use crate::{refusal::Refusal, wire};
 
-/// The console of one server. Give the engine its [`Console::observer`], then add it to the [`Routes`].
+/// The console of one server. Give the engine its [`Console::observer`], then make it one of the [`Services`].
+///
+/// [`Services`]: crate::Services
 #[derive(Default)]
 pub struct Console {
     express: Arc<RecentExpress>,
@@ -39,21 +42,20 @@ impl Console {
         self.express.clone()
     }
 
-    /// Adds `GET /`, `GET /console/*` and the console's actions. `home` is the server's account and default region.
-    pub fn add_to(self, routes: Routes, engine: Engine, home: Scope) -> Routes {
-        let actions = Arc::new(Actions { engine, home, express: self.express, triggers: routes.triggers.clone() });
-        Routes {
-            open: routes.open.route("/", get(files::page)).route("/console/{name}", get(files::asset)),
-            keyed: routes.keyed.route("/", post(answer).with_state(actions)),
-            ..routes
-        }
+    /// Answers the console's actions. `home` is the server's account and default region.
+    pub(crate) fn actions(self, engine: Engine, home: Scope, triggers: Triggers) -> MethodRouter {
+        post(answer).with_state(Arc::new(Actions { engine, home, triggers, express: self.express }))
     }
+}
+
+pub(crate) fn files() -> Router {
+    Router::new().route("/", get(files::page)).route("/console/{name}", get(files::asset))
 }
 
 struct Actions {
     engine: Engine,
     home: Scope,
-    triggers: Option<Triggers>,
+    triggers: Triggers,
     express: Arc<RecentExpress>,
 }
 

@@ -22,7 +22,7 @@ pub(super) struct DiscardStart {
 impl Actions {
     /// Triggers name machines of the server's own account and region.
     fn triggers_for(&self, arn: Arn<'_>) -> Option<&Triggers> {
-        self.triggers.as_ref().filter(|_| arn.scope() == self.home)
+        (arn.scope() == self.home).then_some(&self.triggers)
     }
 
     pub(super) async fn list_triggers(&self, request: OfMachine) -> Answer {
@@ -38,9 +38,7 @@ impl Actions {
     }
 
     pub(super) async fn discard_start(&self, request: DiscardStart) -> Answer {
-        if let Some(triggers) = &self.triggers {
-            triggers.discard(&request.id).await?;
-        }
+        self.triggers.discard(&request.id).await?;
         Ok(json!({}))
     }
 

@@ -29,9 +29,9 @@ use self::{
 const PREFIX: &str = "stepwell";
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
-/// What one node has counted. Make it an observer of the engine, and give it to [`Server::measure`].
+/// What one node has counted. Make it an observer of the engine, and one of the [`Services`].
 ///
-/// [`Server::measure`]: crate::Server::measure
+/// [`Services`]: crate::Services
 pub struct Metrics {
     registry: Registry,
     workflows: Workflows,

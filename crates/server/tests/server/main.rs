@@ -1,25 +1,55 @@
-//! The server on a real socket, for what the binary's own tests cannot set up: added routes and short timeouts.
+//! The server on a real socket, for what the binary's own tests cannot set up: short timeouts and low limits.
 #![cfg(test)]
 
 use std::{net::SocketAddr, sync::Arc, time::Duration};
 
-use axum::{Extension, Router, routing::get};
-use stepwell_api::{Api, Caller};
+use stepwell_api::Api;
 use stepwell_engine::Engine;
-use stepwell_server::{Routes, Server, Settings};
+use stepwell_server::{Server, Services, Settings};
 use stepwell_store::Store;
+use stepwell_triggers::{TriggerSet, Triggers};
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
     net::TcpStream,
 };
 
-fn start(settings: Settings, routes: Routes) -> SocketAddr {
+async fn start(settings: Settings) -> SocketAddr {
     let performer = Arc::new(stepwell_tasks::Router::new(&stepwell_tasks::Settings::default()).unwrap());
     let engine = Engine::open(Store::memory().unwrap(), performer, stepwell_engine::Settings::default());
+    let triggers =
+        Triggers::new(TriggerSet::read(&stepwell_project::Config::default(), &settings.scope).await.unwrap());
+    let services =
+        Services { api: Api::new(engine, None), triggers, console: Default::default(), metrics: Arc::default() };
     let server = Server::bind(Settings { listen: ([127, 0, 0, 1], 0).into(), ..settings }).unwrap();
     let address = server.address();
-    tokio::spawn(server.serve(Api::new(engine, None), routes, std::future::pending()));
+    tokio::spawn(server.serve(services, std::future::pending()));
     address
+}
+
+fn get(path: &str, headers: &str) -> String {
+    format!("GET {path} HTTP/1.1\r\nHost: localhost\r\n{headers}\r\n")
+}
+
+/// Asks for `path` on a new connection, which the reply ends.
+async fn fetch(address: SocketAddr, path: &str, headers: &str) -> String {
+    exchange(address, &get(path, &format!("Connection: close\r\n{headers}"))).await
+}
+
+/// The head of a request to list activities.
+fn list(body_length: usize) -> String {
+    format!(
+        "POST / HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\nX-Amz-Target: AWSStepFunctions.ListActivities\r\n\
+         Content-Length: {body_length}\r\n\r\n"
+    )
+}
+
+async fn eventually(condition: impl AsyncFn() -> bool) {
+    let wait = async {
+        while !condition().await {
+            tokio::time::sleep(Duration::from_millis(10)).await;
+        }
+    };
+    tokio::time::timeout(Duration::from_mins(1), wait).await.unwrap();
 }
 
 /// Sends `request`, and gives all that comes back until the server closes the connection.
@@ -32,8 +62,7 @@ async fn exchange(address: SocketAddr, request: &str) -> String {
 
 #[tokio::test]
 async fn a_client_that_stalls_is_cut_off() {
-    let address =
-        start(Settings { read_timeout: Duration::from_millis(300), ..Settings::default() }, Routes::default());
+    let address = start(Settings { read_timeout: Duration::from_millis(300), ..Settings::default() }).await;
     assert_eq!(exchange(address, "").await, "");
     assert!(!exchange(address, "POST / HTTP/1.1\r\nHost: local").await.contains("200"));
     let reply = exchange(address, "POST / HTTP/1.1\r\nHost: localhost\r\nContent-Length: 2\r\n\r\n{").await;
@@ -42,43 +71,70 @@ async fn a_client_that_stalls_is_cut_off() {
 
 #[cfg(target_os = "linux")]
 #[tokio::test]
-async fn a_reply_that_is_not_read_is_let_go() {
-    /// More than the sockets' buffers hold. Dropping it gives its permit back.
-    struct Reply(Vec<u8>, #[expect(dead_code, reason = "it is only held")] tokio::sync::OwnedSemaphorePermit);
+async fn a_client_that_does_not_read_is_let_go() {
+    let address = start(Settings { read_timeout: Duration::from_secs(1), ..Settings::default() }).await;
+    let (mut stream, requests) = (TcpStream::connect(address).await.unwrap(), get("/metrics", "").repeat(1000));
+    let ask_for_ever = async { while stream.write_all(requests.as_bytes()).await.is_ok() {} };
+    tokio::time::timeout(Duration::from_mins(1), ask_for_ever).await.unwrap();
+}
 
-    impl AsRef<[u8]> for Reply {
-        fn as_ref(&self) -> &[u8] {
-            &self.0
-        }
+#[tokio::test]
+async fn a_connection_too_many_is_refused_until_another_closes() {
+    let address = start(Settings { max_connections: 1, ..Settings::default() }).await;
+    let first = TcpStream::connect(address).await.unwrap();
+    let reply = exchange(address, &get("/healthz", "")).await;
+    assert!(reply.starts_with("HTTP/1.1 503") && reply.contains("as many connections"), "{reply}");
+    drop(first);
+    eventually(async || fetch(address, "/healthz", "").await.starts_with("HTTP/1.1 200")).await;
+}
+
+#[tokio::test]
+async fn large_bodies_share_a_budget_that_small_ones_do_not_need() {
+    /// The budget is then that of one largest request.
+    const LARGEST: usize = 8 << 20;
+    let address = start(Settings { max_body_bytes: 0, ..Settings::default() }).await;
+    let send = async |length: usize| {
+        let (mut stream, mut status) = (TcpStream::connect(address).await.unwrap(), [0; 12]);
+        _ = stream.write_all((list(length) + "{}" + &" ".repeat(length - 2)).as_bytes()).await;
+        _ = stream.read_exact(&mut status).await;
+        status
+    };
+    let mut unfinished = TcpStream::connect(address).await.unwrap();
+    let mut other = TcpStream::connect(address).await.unwrap();
+    for stream in [&mut unfinished, &mut other] {
+        // A refusal may cut the sending short.
+        _ = stream.write_all((list(LARGEST) + &" ".repeat(LARGEST - 1)).as_bytes()).await;
     }
+    let (mut first, mut second) = ([0; 12], [0; 12]);
+    let status = tokio::select! {
+        _ = unfinished.read_exact(&mut first) => first,
+        _ = other.read_exact(&mut second) => second,
+    };
+    assert_eq!(&status, b"HTTP/1.1 503");
+    assert_eq!(&send(64 << 10).await, b"HTTP/1.1 200");
+    drop((unfinished, other));
+    eventually(async || send(LARGEST).await == *b"HTTP/1.1 200").await;
+}
 
-    let held = Arc::new(tokio::sync::Semaphore::new(1));
-    let permits = Arc::clone(&held);
-    let large = async move || bytes::Bytes::from_owner(Reply(vec![0; 64 << 20], permits.try_acquire_owned().unwrap()));
-    let routes = Routes { open: Router::new().route("/large", get(large)), ..Routes::default() };
-    let address = start(Settings { read_timeout: Duration::from_secs(1), ..Settings::default() }, routes);
-    let mut stream = TcpStream::connect(address).await.unwrap();
-    stream.write_all(b"GET /large HTTP/1.1\r\nHost: localhost\r\n\r\n").await.unwrap();
-    stream.read_u8().await.unwrap();
-    assert!(tokio::time::timeout(Duration::from_mins(1), held.acquire()).await.is_ok());
+#[tokio::test]
+async fn a_large_head_is_refused() {
+    let reply = fetch(start(Settings::default()).await, "/healthz", &format!("X: {}\r\n", "x".repeat(64 << 10))).await;
+    assert!(reply.starts_with("HTTP/1.1 431"), "{reply}");
 }
 
 #[tokio::test]
 async fn a_keyed_route_takes_a_key_as_its_password() {
-    let region = async |Extension(caller): Extension<Caller>| caller.scope.region.to_string();
-    let routes = Routes {
-        open: Router::new().route("/open", get(async || "anyone")),
-        keyed: Router::new().route("/keyed", get(region)),
-        ..Routes::default()
-    };
-    let address = start(Settings { access_keys: vec!["id:secret".parse().unwrap()], ..Settings::default() }, routes);
-    let get = async |path, header| {
-        exchange(address, &format!("GET {path} HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n{header}\r\n")).await
-    };
-    assert!(get("/open", "").await.ends_with("anyone"));
-    assert!(get("/healthz", "").await.starts_with("HTTP/1.1 200"));
-    assert!(get("/keyed", "").await.starts_with("HTTP/1.1 401"));
-    // "id:secret", then "id:secre".
-    assert!(get("/keyed", "Authorization: Basic aWQ6c2VjcmV0\r\n").await.ends_with("us-east-1"));
-    assert!(get("/keyed", "Authorization: Basic aWQ6c2VjcmU=\r\n").await.starts_with("HTTP/1.1 401"));
+    let address = start(Settings { access_keys: vec!["id:secret".parse().unwrap()], ..Settings::default() }).await;
+    for (path, header, status) in [
+        ("/", "", 200),
+        ("/healthz", "", 200),
+        ("/metrics", "", 401),
+        ("/stepwell/triggers", "", 401),
+        // "id:secret", then "id:secre".
+        ("/metrics", "Authorization: Basic aWQ6c2VjcmV0\r\n", 200),
+        ("/metrics", "Authorization: Basic aWQ6c2VjcmU=\r\n", 401),
+    ] {
+        assert!(fetch(address, path, header).await.starts_with(&format!("HTTP/1.1 {status}")), "{path} {header}");
+    }
+    assert!(fetch(address, "/orders", "").await.contains("No route has this method and path"));
 }

@@ -8,7 +8,7 @@ use anyhow::{Result, anyhow};
 use stepwell_api::Api;
 use stepwell_engine::{Engine, arn::Scope};
 use stepwell_project::Config;
-use stepwell_server::{Console, Metrics, Routes, Server, TlsFiles};
+use stepwell_server::{Console, Metrics, Server, Services, TlsFiles};
 use stepwell_tasks::{FunctionOutput, Tracer};
 use stepwell_triggers::{TriggerSet, Triggers};
 
@@ -119,10 +119,9 @@ async fn serve(arguments: Arguments, mut setup: Setup) -> Result<Status> {
     report::output(format_args!("Listening on {}", server.url()))?;
     let (stop, stopped) = tokio::sync::oneshot::channel();
     let api = Api::new(engine.clone(), Some(Arc::new(stepwell_aws::Catalog)));
-    let routes = Routes { triggers: Some(triggers.clone()), ..Routes::default() };
-    let routes = console.add_to(routes, engine.clone(), setup.scope());
+    let services = Services { api, triggers: triggers.clone(), console, metrics };
     let serving = async {
-        server.measure(metrics).serve(api, routes, async { _ = stopped.await }).await;
+        server.serve(services, async { _ = stopped.await }).await;
         engine.shutdown().await;
         router.drain().await;
         if let Some(tracer) = tracer {
