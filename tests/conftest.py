@@ -34,6 +34,7 @@ os.environ.update(
     AWS_EC2_METADATA_DISABLED="true",
     AWS_CONFIG_FILE=os.devnull,
     AWS_SHARED_CREDENTIALS_FILE=os.devnull,
+    NO_PROXY="localhost,127.0.0.1",
 )
 
 

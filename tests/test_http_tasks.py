@@ -1,12 +1,15 @@
 """HTTP Tasks, through the real binary."""
 
 import json
+import select
+import socket
 import ssl
 import subprocess
 import sys
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import urlsplit
 
 import pytest
 from aws_stand_ins import Reply, Script
@@ -107,9 +110,12 @@ def test_test_state_traces_the_exchange(server, task, reveal):
     assert (f"X-Key: {SECRET}" in request["headers"]) == (SECRET in str(tested)) == reveal
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="only on Linux does SSL_CERT_FILE choose the trust store")
-@pytest.mark.parametrize("trusted", [False, True])
-def test_https_needs_a_trusted_certificate(stepwell, write, tmp_path, trusted):
+ON_LINUX = pytest.mark.skipif(sys.platform != "linux", reason="only on Linux does SSL_CERT_FILE choose the trust store")
+
+
+@pytest.fixture
+def secure_task(write, tmp_path):
+    """A Task that calls an Echo server whose certificate is server.pem."""
     for name in ["server", "stranger"]:
         command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=localhost"
         extensions = "-addext subjectAltName=DNS:localhost -addext basicConstraints=CA:FALSE"
@@ -119,6 +125,54 @@ def test_https_needs_a_trusted_certificate(stepwell, write, tmp_path, trusted):
     tls.load_cert_chain(tmp_path / "server.pem", tmp_path / "server.key")
     write("stepwell.toml", 'connections.Shop.hosts = ["localhost"]')
     with echo_task(tls) as task:
-        trust = {"SSL_CERT_FILE": "server.pem" if trusted else "stranger.pem"}
-        result = json.loads(stepwell("run", write("m.json", machine(Get=task)), env=trust).stdout)
+        yield task
+
+
+@ON_LINUX
+@pytest.mark.parametrize("trusted", [False, True])
+def test_https_needs_a_trusted_certificate(stepwell, write, secure_task, trusted):
+    trust = {"SSL_CERT_FILE": "server.pem" if trusted else "stranger.pem"}
+    result = json.loads(stepwell("run", write("m.json", machine(Get=secure_task)), env=trust).stdout)
     assert (result.get("StatusCode"), result.get("Error")) == ((200, None) if trusted else (None, "States.Http.Socket"))
+
+
+class Proxy(BaseHTTPRequestHandler):
+    def do_CONNECT(self):
+        self.server.tunnels.append((self.path, self.headers["Proxy-Authorization"]))
+        with socket.create_connection(("127.0.0.1", int(self.path.rpartition(":")[2]))) as target:
+            self.send_response(200)
+            self.end_headers()
+            peer = {self.connection: target, target: self.connection}
+            while data := (source := select.select(list(peer), [], [])[0][0]).recv(65536):
+                peer[source].sendall(data)
+
+
+@ON_LINUX
+def test_https_goes_through_the_proxy(stepwell, write, secure_task):
+    url = secure_task["Parameters"]["ApiEndpoint"]
+    port = urlsplit(url).port
+    aws_task = {
+        "Type": "Task",
+        "Resource": "arn:aws:states:::aws-sdk:lambda:listFunctions",
+        "Parameters": {},
+        "End": True,
+    }
+    with ThreadingHTTPServer(("127.0.0.1", 0), Proxy) as proxy:
+        threading.Thread(target=proxy.serve_forever, args=[0.01], daemon=True).start()
+
+        def run(task, **variables):
+            """The execution's output, and the tunnels that it asked for."""
+            proxy.tunnels = []
+            env = {"HTTPS_PROXY": f"http://me:word@127.0.0.1:{proxy.server_port}", "NO_PROXY": ""} | variables
+            file = write("m.json", machine(Call=task))
+            ran = stepwell("run", file, "--aws-endpoint", url, env=env | {"SSL_CERT_FILE": "server.pem"})
+            return json.loads(ran.stdout), proxy.tunnels
+
+        assert run(aws_task) == ({}, [(f"localhost:{port}", "Basic bWU6d29yZA==")])
+        assert run(aws_task, NO_PROXY="example.com,localhost") == ({}, [])
+        # The address that was checked, and not the name.
+        result, tunnels = run(secure_task)
+        assert (result["StatusCode"], tunnels) == (200, [(f"127.0.0.1:{port}", "Basic bWU6d29yZA==")])
+        result, tunnels = run(secure_task, HTTPS_PROXY=f"socks5://me:word@127.0.0.1:{proxy.server_port}")
+        assert "HTTPS_PROXY must be like" in result["Cause"] and "word" not in result["Cause"] and not tunnels
+        proxy.shutdown()

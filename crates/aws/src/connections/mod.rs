@@ -1,10 +1,8 @@
 //! The pooled HTTP client.
 
-use std::io;
-use std::net::{IpAddr, SocketAddr};
-use std::pin::Pin;
+mod dial;
+
 use std::sync::{Arc, OnceLock};
-use std::task::{Context, Poll};
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -15,38 +13,34 @@ use hyper::body::Incoming;
 use hyper_rustls::builderstates::WantsSchemes;
 use hyper_rustls::{HttpsConnector, HttpsConnectorBuilder};
 use hyper_util::client::legacy::Client;
-use hyper_util::client::legacy::connect::dns::Name;
-use hyper_util::client::legacy::connect::{Connect, HttpConnector};
+use hyper_util::client::legacy::connect::Connect;
 use hyper_util::rt::{TokioExecutor, TokioTimer};
 use rustls::crypto::CryptoProvider;
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 use rustls::{ClientConfig, RootCertStore};
 
+pub use self::dial::AddressCheck;
+use self::dial::{Direct, Proxied, Resolver};
 use crate::Error;
 
 /// The most that is read of a response that is not streamed. Lambda's largest is 6 MB.
 const MAX_RESPONSE_BYTES: usize = 16 << 20;
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// A request sent just as the server closes an idle connection is in doubt and cannot be sent again, so the pool lets
 /// go first. Node and uvicorn close theirs after five seconds.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(4);
-/// Keeps a NAT from forgetting the connection to a function that runs for minutes.
-const KEEPALIVE: Duration = Duration::from_secs(60);
 
 type Pool<C> = Client<C, Full<Bytes>>;
-type Tcp = HttpConnector<Resolver>;
-
-/// Says why an address must not be connected to, if it must not.
-pub type AddressCheck = fn(IpAddr) -> Result<(), String>;
+type SecurePool = Pool<HttpsConnector<Proxied>>;
 
 /// A pool of HTTP/1.1 connections that follows no redirect and never resends a request that may have arrived.
 ///
-/// Making one is free: the pool is built by the first request, and TLS by the first `https` one.
+/// Making one is free: the pool is built by the first request, and TLS by the first `https` one. Those go
+/// through the proxy that `HTTPS_PROXY` names, unless `NO_PROXY` lists their host.
 #[derive(Debug, Default)]
 pub struct Connections {
-    plain: OnceLock<Pool<Tcp>>,
-    secure: OnceLock<Result<Pool<HttpsConnector<Tcp>>, String>>,
+    plain: OnceLock<Pool<Direct>>,
+    secure: OnceLock<Result<SecurePool, String>>,
     resolver: Resolver,
 }
 
@@ -64,7 +58,7 @@ impl Connections {
         let config = ClientConfig::builder_with_provider(cryptography()).with_safe_default_protocol_versions().ok()?;
         let tls =
             HttpsConnectorBuilder::new().with_tls_config(config.with_root_certificates(roots).with_no_client_auth());
-        (added > 0).then(|| Self { secure: Ok(secure_pool(tls, Resolver(None))).into(), ..Self::default() })
+        (added > 0).then(|| Self { secure: secure_pool(tls, Resolver(None)).into(), ..Self::default() })
     }
 
     /// Sends `request`, whose URI is absolute, and reads the whole response.
@@ -80,7 +74,7 @@ impl Connections {
             let pool = pool.as_ref().map_err(|why| Error::Network(why.clone()))?;
             pool.request(request.map(Full::new))
         } else {
-            self.plain.get_or_init(|| pool(connector(self.resolver))).request(request.map(Full::new))
+            self.plain.get_or_init(|| pool(self.resolver.direct())).request(request.map(Full::new))
         };
         response.await.map_err(|error| {
             let host = authority.as_ref().map_or("", |authority| authority.as_str());
@@ -108,52 +102,18 @@ fn root_cause<'a>(error: &'a (dyn std::error::Error + 'static)) -> &'a (dyn std:
     error.source().map_or(error, root_cause)
 }
 
-#[derive(Clone, Copy, Debug, Default)]
-struct Resolver(Option<AddressCheck>);
-
-impl tower_service::Service<Name> for Resolver {
-    type Response = std::vec::IntoIter<SocketAddr>;
-    type Error = io::Error;
-    type Future = Pin<Box<dyn Future<Output = io::Result<Self::Response>> + Send>>;
-
-    fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<io::Result<()>> {
-        Poll::Ready(Ok(()))
-    }
-
-    fn call(&mut self, name: Name) -> Self::Future {
-        let Self(check) = *self;
-        Box::pin(async move {
-            let addresses: Vec<_> = tokio::net::lookup_host((name.as_str(), 0)).await?.collect();
-            if let Some(check) = check {
-                addresses.iter().try_for_each(|address| check(address.ip())).map_err(io::Error::other)?;
-            }
-            Ok(addresses.into_iter())
-        })
-    }
-}
-
-fn connector(resolver: Resolver) -> Tcp {
-    let mut connector = HttpConnector::new_with_resolver(resolver);
-    connector.set_nodelay(true);
-    connector.set_connect_timeout(Some(CONNECT_TIMEOUT));
-    connector.set_keepalive(Some(KEEPALIVE));
-    connector
-}
-
 /// hyper takes a request to another connection only if no byte of it was written to the first.
 fn pool<C: Connect + Clone>(connector: C) -> Pool<C> {
     Client::builder(TokioExecutor::new()).pool_timer(TokioTimer::new()).pool_idle_timeout(IDLE_TIMEOUT).build(connector)
 }
 
-fn system_pool(resolver: Resolver) -> Result<Pool<HttpsConnector<Tcp>>, String> {
+fn system_pool(resolver: Resolver) -> Result<SecurePool, String> {
     let tls = HttpsConnectorBuilder::new().with_provider_and_platform_verifier(cryptography());
-    tls.map(|tls| secure_pool(tls, resolver)).map_err(|error| format!("cannot set up TLS: {error}"))
+    secure_pool(tls.map_err(|error| format!("cannot set up TLS: {error}"))?, resolver)
 }
 
-fn secure_pool(tls: HttpsConnectorBuilder<WantsSchemes>, resolver: Resolver) -> Pool<HttpsConnector<Tcp>> {
-    let mut tcp = connector(resolver);
-    tcp.enforce_http(false);
-    pool(tls.https_only().enable_http1().wrap_connector(tcp))
+fn secure_pool(tls: HttpsConnectorBuilder<WantsSchemes>, resolver: Resolver) -> Result<SecurePool, String> {
+    Ok(pool(tls.https_only().enable_http1().wrap_connector(Proxied::new(resolver)?)))
 }
 
 #[expect(deprecated, reason = "ring has no post-quantum key exchange, but is far quicker to build than aws-lc")]
