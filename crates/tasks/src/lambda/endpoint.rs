@@ -23,6 +23,7 @@ pub(super) async fn invoke(aws: &Client, call: &Call, invoke: &Invoke<'_>) -> Re
         ("x-amz-log-type", invoke.log_tail.then_some("Tail")),
         ("x-amz-client-context", invoke.client_context),
         ("x-amz-tenant-id", invoke.tenant_id),
+        ("x-amz-durable-execution-name", invoke.durable_execution_name),
     ];
     let mut request = Request::post(target).header(header::CONTENT_TYPE, HeaderValue::from_static("application/json"));
     for (name, value) in options {

@@ -70,13 +70,11 @@ impl Lambda {
 
     /// `aws-sdk:lambda:invoke` of a local function. Both payloads are text, and the function's error is a result.
     pub(crate) async fn perform_sdk(&self, call: &Call) -> Result<Value, Failure> {
-        let mut invoke = Invoke::of(call)?;
+        let invoke = Invoke::of(call)?;
         let function = self.functions.get(invoke.function.name).ok_or_else(|| self.unserved(invoke.function.name))?;
-        if let Some(text) = invoke.payload.as_str() {
-            invoke.payload = Value::parse(text).map_err(|error| {
-                let message = format!("Could not parse request body into json: {error}");
-                service_error(StatusCode::BAD_REQUEST, "InvalidRequestContentException", &message)
-            })?;
+        if let Some(Err(error)) = call.input.get("Payload").and_then(Value::as_str).map(Value::parse_lazily) {
+            let message = format!("Could not parse request body into json: {error}");
+            return Err(service_error(StatusCode::BAD_REQUEST, "InvalidRequestContentException", &message));
         }
         let response = local::invoke(function, call, invoke, &self.events).await?;
         Action::named("lambda", "invoke").and_then(|action| action.decode(&response)).map_err(|error| failure(&error))

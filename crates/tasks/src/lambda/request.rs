@@ -48,6 +48,7 @@ pub(super) struct Invoke<'a> {
     /// JSON in base64.
     pub(super) client_context: Option<&'a str>,
     pub(super) tenant_id: Option<&'a str>,
+    pub(super) durable_execution_name: Option<&'a str>,
     pub(super) payload: Value,
 }
 
@@ -93,6 +94,7 @@ impl<'a> Invoke<'a> {
             log_tail,
             client_context: text("ClientContext").transpose()?,
             tenant_id: text("TenantId").transpose()?,
+            durable_execution_name: text("DurableExecutionName").transpose()?,
             payload,
         })
     }

@@ -132,6 +132,19 @@ async fn handlers_get_their_context_and_their_output_is_shown() {
     }
 }
 
+#[tokio::test]
+async fn the_sdk_integration_parses_its_payload_once() {
+    let project = python("def handler(event, context): return event");
+    let invoke = async |payload: &str| {
+        let input = format!(r#"{{"FunctionName": "F", "Payload": {payload:?}}}"#);
+        project.router.perform(&call("arn:aws:states:::aws-sdk:lambda:invoke", &input)).await
+    };
+    for payload in [r#""word""#, r#""1""#, "1"] {
+        assert_eq!(invoke(payload).await.unwrap().get("Payload"), Some(&payload.into()));
+    }
+    assert_fails(invoke("word").await, "Lambda.InvalidRequestContentException", "Could not parse");
+}
+
 const BOOTSTRAP: &str = r#"
 import json, os, sys, urllib.request
 api = f"http://{os.environ['AWS_LAMBDA_RUNTIME_API']}/2018-06-01/runtime"

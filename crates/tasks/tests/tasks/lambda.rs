@@ -28,7 +28,8 @@ async fn lambda() -> (Server, Project) {
 #[tokio::test]
 async fn invoke_wraps_the_payload_as_aws_does() {
     let (server, project) = lambda().await;
-    let input = r#"{"FunctionName": "Echo", "Qualifier": "$LATEST", "Payload": {"n": 1.0}}"#;
+    let input =
+        r#"{"FunctionName": "Echo", "Qualifier": "$LATEST", "DurableExecutionName": "once", "Payload": {"n": 1.0}}"#;
     let result = project.router.perform(&call(INVOKE, input)).await.unwrap();
     let expected = r#"{"ExecutedVersion": "$LATEST", "Payload": {"n": 1.0}, "StatusCode": 200,
         "SdkResponseMetadata": {"RequestId": "r2"},
@@ -40,6 +41,7 @@ async fn invoke_wraps_the_payload_as_aws_does() {
     assert_eq!(result, json(expected));
     let request = &server.requests()[0];
     assert_eq!(request.uri(), "/2015-03-31/functions/Echo/invocations?Qualifier=%24LATEST");
+    assert_eq!(request.headers()["x-amz-durable-execution-name"], "once");
     assert!(request.headers()["authorization"].to_str().unwrap().contains("/eu-west-1/lambda/aws4_request"));
 }
 
