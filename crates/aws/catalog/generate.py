@@ -192,6 +192,7 @@ def generate() -> bytes:
         services[name] = {
             "name": name,
             "alias": directory.name,
+            "id": model["metadata"]["serviceId"],
             "title": model["metadata"]["serviceFullName"].strip(),
             "model": frame(compact),
             "rules": frame(without_documentation(read(newest / "endpoint-rule-set-1.json"))),

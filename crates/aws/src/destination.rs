@@ -11,6 +11,8 @@ use serde::Deserialize;
 use crate::Error;
 use crate::catalog::Service;
 
+const VARIABLE: &str = "AWS_ENDPOINT_URL";
+
 /// The `[aws]` section of the configuration, and the command line's `--aws` and `--aws-endpoint`.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -31,6 +33,20 @@ pub struct Settings {
     pub concurrency: Option<std::num::NonZeroU32>,
     /// The resources, as Tasks spell them, whose calls are sent again if the server crashed during one.
     pub idempotent: Vec<String>,
+}
+
+impl Settings {
+    /// The variables that make another program's AWS SDK call the endpoints that these settings name.
+    pub fn endpoint_variables(&self) -> Vec<(String, String)> {
+        if let Some(forced) = &self.forced_endpoint {
+            return vec![(VARIABLE.to_owned(), forced.to_string())];
+        }
+        let by_service = self.endpoints.iter().filter_map(|(key, endpoint)| {
+            let id = service_of_key(key).ok()?.id.to_ascii_uppercase().replace([' ', '-'], "_");
+            Some((format!("{VARIABLE}_{id}"), endpoint.to_string()))
+        });
+        self.endpoint.iter().map(|endpoint| (VARIABLE.to_owned(), endpoint.to_string())).chain(by_service).collect()
+    }
 }
 
 /// The base URL of something that serves AWS's APIs.
@@ -100,12 +116,13 @@ impl Destinations {
         if let Some(forced) = &settings.forced_endpoint {
             return Ok(Self { by_service: BTreeMap::new(), fallback: Some(forced.clone()), real });
         }
-        let configured = settings.endpoints.iter().map(|(key, endpoint)| Ok((service_of_key(key)?, endpoint.clone())));
+        let configured =
+            settings.endpoints.iter().map(|(key, endpoint)| Ok((service_of_key(key)?.name.clone(), endpoint.clone())));
         let mut by_service = configured.collect::<Result<BTreeMap<_, _>, Error>>()?;
         let mut fallback = settings.endpoint.clone();
         for (variable, url) in environment {
             let endpoint = || url.parse().map_err(|error| Error::Invalid(format!("{variable}: {error}")));
-            if variable == "AWS_ENDPOINT_URL" {
+            if variable == VARIABLE {
                 fallback = Some(endpoint()?);
             } else if let Some(service) = variable.strip_prefix("AWS_ENDPOINT_URL_") {
                 by_service.insert(squash(service), endpoint()?);
@@ -124,11 +141,11 @@ impl Destinations {
 }
 
 /// The service that a key of `endpoints` means, which may be the AWS CLI's name for it.
-fn service_of_key(key: &str) -> Result<String, Error> {
+fn service_of_key(key: &str) -> Result<&'static Service, Error> {
     let (all, squashed) = (Service::all(), squash(key));
     let found =
         all.iter().find(|service| service.name == squashed).or_else(|| all.iter().find(|service| service.alias == key));
-    found.map(|service| service.name.clone()).ok_or_else(|| {
+    found.ok_or_else(|| {
         let nearest = stepwell_asl::nearest(key, all.iter().map(|service| service.name.as_str()));
         let hint = nearest.map(|name| format!(" Did you mean `{name}`?")).unwrap_or_default();
         Error::Invalid(format!("`endpoints.{key}` under [aws] names no service.{hint}"))

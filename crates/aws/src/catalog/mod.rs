@@ -37,6 +37,8 @@ pub(crate) struct Service {
     pub(crate) name: String,
     /// Its name in the AWS CLI: `logs`.
     pub(crate) alias: String,
+    /// Its name in the SDKs: `CloudWatch Logs`.
+    pub(crate) id: String,
     /// `Amazon CloudWatch Logs`.
     pub(crate) title: String,
     model: Packed<Model>,

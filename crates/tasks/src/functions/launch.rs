@@ -7,7 +7,6 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use stepwell_aws::Endpoint;
 use tokio::process::Command;
 
 use super::{FunctionConfig, FunctionOutput, Runtime};
@@ -107,7 +106,12 @@ fn environment(
     if settings.aws.real {
         environment.extend(AWS_IDENTITY.into_iter().filter_map(inherited));
     }
-    environment.extend(endpoints(&settings.aws));
+    // Its own AWS calls go where its workflow's do.
+    environment.extend(settings.aws.endpoint_variables().into_iter().map(|(name, url)| (name, url.into())));
+    if settings.aws.forced_endpoint.is_none() {
+        let own = env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value)));
+        environment.extend(own.filter(|(name, _)| name.starts_with("AWS_ENDPOINT_URL")));
+    }
     environment.extend(settings.function_environment.iter().map(given));
     environment.extend(config.inherit_environment.iter().map(String::as_str).filter_map(inherited));
     environment.extend(config.environment.iter().map(given));
@@ -119,19 +123,4 @@ fn environment(
         }
     }
     environment
-}
-
-/// The variables that send a function's own AWS calls where its workflow's go.
-fn endpoints(aws: &stepwell_aws::Settings) -> Vec<(String, OsString)> {
-    const GENERAL: &str = "AWS_ENDPOINT_URL";
-    let variable = |name: String, endpoint: &Endpoint| (name, endpoint.to_string().into());
-    if let Some(endpoint) = &aws.forced_endpoint {
-        return vec![variable(GENERAL.into(), endpoint)];
-    }
-    let general = aws.endpoint.iter().map(|endpoint| variable(GENERAL.into(), endpoint));
-    let by_service = aws.endpoints.iter().map(|(service, endpoint)| {
-        variable(format!("{GENERAL}_{}", service.to_ascii_uppercase().replace('-', "_")), endpoint)
-    });
-    let inherited = env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value)));
-    general.chain(by_service).chain(inherited.filter(|(name, _)| name.starts_with(GENERAL))).collect()
 }

@@ -105,6 +105,14 @@ async fn the_environment_is_clean() {
 }
 
 #[tokio::test]
+async fn endpoints_reach_a_function_under_the_names_that_sdks_read() {
+    let project = project("[aws.endpoints]\nsecretsmanager = 'http://127.0.0.1:1'\nlogs = 'http://127.0.0.1:2'");
+    let environment = project.invoke("F", r#""environment""#).await.unwrap();
+    assert_eq!(environment.get("AWS_ENDPOINT_URL_SECRETS_MANAGER"), Some(&"http://127.0.0.1:1".into()));
+    assert_eq!(environment.get("AWS_ENDPOINT_URL_CLOUDWATCH_LOGS"), Some(&"http://127.0.0.1:2".into()));
+}
+
+#[tokio::test]
 async fn a_url_serves_a_function() {
     let server = Server::start(|request| match request.body().as_str() {
         "1" => reply(400, &[], r#"{"errorType": "Declined"}"#),
