@@ -103,7 +103,7 @@ impl Service {
         const FINAL: [&str; 4] = ["AccessDenied", "InvalidParameter", "ResourceNotFound", "Validation"];
         let is_final = match &error {
             Error::Service(error) => FINAL.iter().any(|code| error.code.starts_with(code)),
-            other => matches!(other, Error::Invalid(_) | Error::RoleRefused(_)),
+            other => matches!(other, Error::Invalid(_) | Error::Parameters(_) | Error::RoleRefused(_)),
         };
         if !is_final {
             return Err(format!("{}: {error}", self.name));
