@@ -176,6 +176,13 @@ def test_results_are_written_to_a_folder(read, tmp_path):
     assert ((tmp_path / "data" / file["Key"]).read_text(), file["Size"]) == ("1\n2\n3\n", 6)
 
 
+def test_a_missing_file_is_named_by_its_path(stepwell, write):
+    write("stepwell.toml", 'buckets.data = "data"')
+    write("data/other", "")
+    ran = stepwell("run", write("map.json", distributed(ItemReader=reader("in", InputType="JSON"))))
+    assert "/data/in: No such file" in json.loads(ran.stdout)["Cause"].partition("cannot open")[2]
+
+
 def test_an_unserved_bucket_names_the_ways_to_serve_it(stepwell, write):
     cause = json.loads(stepwell("run", write("map.json", distributed(ItemReader=reader()))).stdout)["Cause"]
     assert "[buckets]" in cause and "--aws-endpoint" in cause

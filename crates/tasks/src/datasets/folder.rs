@@ -92,7 +92,10 @@ impl Folder {
 
 impl Bucket for Folder {
     fn open(&self, key: &str) -> Result<Box<dyn Read>, Stop> {
-        Ok(Box::new(File::open(self.locate(key)?)?))
+        let path = self.locate(key)?;
+        let file =
+            File::open(&path).map_err(|error| Stop::BadFile(format!("cannot open {}: {error}", path.display())))?;
+        Ok(Box::new(file))
     }
 
     fn list(&self, prefix: &str, visit: &mut dyn FnMut(Listed) -> Result<(), Stop>) -> Result<(), Stop> {

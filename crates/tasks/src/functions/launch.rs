@@ -46,8 +46,9 @@ impl Launch {
         let directory = config.directory.as_ref().map_or_else(|| base.clone(), |directory| base.join(directory));
         let (protocol, program, arguments) = match (config.runtime, config.command.as_deref()) {
             (Some(runtime), _) => {
-                if config.handler.is_none() {
-                    return Err("`runtime` needs a `handler`, such as \"app.handler\"".into());
+                let handler = config.handler.as_ref().ok_or("`runtime` needs a `handler`, such as \"app.handler\"")?;
+                if let Some((module, "py" | "js" | "mjs" | "cjs" | "ts")) = handler.rsplit_once('.') {
+                    return Err(format!("`handler` names a function, not a file: write one like \"{module}.handler\""));
                 }
                 let (interpreter, flag, bootstrap) = match runtime {
                     Runtime::Node => ("node", "--eval", include_str!("bootstrap.cjs")),

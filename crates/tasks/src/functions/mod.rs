@@ -97,6 +97,9 @@ impl Function {
                 let idle_timeout = seconds("idle_timeout", config.idle_timeout.unwrap_or(300.0))?;
                 (Host::Processes(Pool::new(Launch::new(name, config, settings)?, timeout, idle_timeout)), 16)
             }
+            (None, None, None) if config.handler.is_some() => {
+                return Err("`handler` needs a `runtime`, which is \"node\" or \"python\"".into());
+            }
             _ => return Err("give exactly one of `runtime` (with `handler`), `command` and `url`".into()),
         };
         let concurrency = usize::from(config.concurrency.unwrap_or(default_concurrency));

@@ -137,6 +137,8 @@ fn a_bad_function_is_named() {
         ("", "exactly one of"),
         ("url = 'http://localhost'\ncommand = ['x']", "exactly one of"),
         ("runtime = 'node'", "needs a `handler`"),
+        ("handler = 'app.handler'", "needs a `runtime`"),
+        ("runtime = 'python'\nhandler = 'app.py'", "like \"app.handler\""),
         ("command = []", "must name a program"),
         ("url = 'localhost:1'", "starts with http"),
         ("command = ['x']\ntimeout = -1", "`timeout` must be"),
