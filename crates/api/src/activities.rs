@@ -8,7 +8,7 @@ use stepwell_query::Str;
 use crate::{
     Api, Caller, Result,
     configuration::{EncryptionRequest, EncryptionResponse},
-    page::{PAGE_SIZE, PAGE_TOKEN, Page},
+    page::ListInRegion,
     request::{ARN, NAME, structure},
     response::{Date, Empty, response},
     tags::{self, Tag},
@@ -68,17 +68,12 @@ pub(crate) async fn describe(api: &Api, caller: &Caller, request: Subject) -> Re
     Ok(Description { encryption_configuration: activity.encryption.as_ref().into(), item: activity.into() })
 }
 
-structure! {
-    struct List { max_results: Option<u32> = PAGE_SIZE, next_token: Option<Str> = PAGE_TOKEN }
-}
-
 response! {
     struct Listing { activities: Vec<Item>, next_token: Option<String> }
 }
 
-pub(crate) async fn list(api: &Api, caller: &Caller, request: List) -> Result<Listing> {
-    let page =
-        Page::<Str>::of(&["activities", &caller.scope.region], request.max_results, request.next_token.as_ref())?;
+pub(crate) async fn list(api: &Api, caller: &Caller, request: ListInRegion) -> Result<Listing> {
+    let page = request.page("activities", caller)?;
     let first = page.position.as_deref().unwrap_or_default();
     let mut activities = api.catalog().activities(&caller.scope, first, page.limit()).await?;
     let next_token = page.cut(&mut activities, |activity| activity.name.clone());

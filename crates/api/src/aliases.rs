@@ -8,7 +8,7 @@ use stepwell_query::Str;
 
 use crate::{
     Api, Caller, Error, Result,
-    page::{PAGE_SIZE, PAGE_TOKEN, Page},
+    page::ListOfMachine,
     request::{self, ARN, DESCRIPTION, NAME, Rule, structure},
     response::{Date, Empty, response},
 };
@@ -132,22 +132,13 @@ pub(crate) async fn describe(api: &Api, caller: &Caller, request: Subject) -> Re
     })
 }
 
-structure! {
-    struct List {
-        state_machine_arn: Str = ARN,
-        max_results: Option<u32> = PAGE_SIZE,
-        next_token: Option<Str> = PAGE_TOKEN,
-    }
-}
-
 response! {
     struct Listing { state_machine_aliases: Vec<Item>, next_token: Option<String> }
 }
 
 /// Oldest first, as AWS answers, although its reference says newest.
-pub(crate) async fn list(api: &Api, caller: &Caller, request: List) -> Result<Listing> {
-    let arn = caller.machine_arn(&request.state_machine_arn)?;
-    let page = Page::of(&["aliases", arn.arn.text], request.max_results, request.next_token.as_ref())?;
+pub(crate) async fn list(api: &Api, caller: &Caller, request: ListOfMachine) -> Result<Listing> {
+    let (arn, page) = request.page("aliases", caller)?;
     let machine = api.catalog().machine(arn).await?;
     if machine.deleting {
         return Err(catalog::Error::MachineDeleting(machine.arn).into());
@@ -158,7 +149,7 @@ pub(crate) async fn list(api: &Api, caller: &Caller, request: List) -> Result<Li
         Some(Qualifier::Version(number)) if api.catalog().version(machine.id, number).await?.is_some() => {
             aliases.retain(|alias| alias.routes_to(number));
         }
-        Some(_) => return Err(catalog::Error::NoResource(request.state_machine_arn).into()),
+        Some(_) => return Err(catalog::Error::NoResource(arn.arn.text.into()).into()),
     }
     aliases.retain(|alias| alias.serial >= page.position.unwrap_or(0));
     let next_token = page.cut(&mut aliases, |alias| alias.serial);

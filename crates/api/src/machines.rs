@@ -15,7 +15,7 @@ use crate::{
         EncryptionRequest, EncryptionResponse, IncludedData, LoggingRequest, LoggingResponse, Tracing, check_role,
     },
     definition::DEFINITION,
-    page::{PAGE_SIZE, PAGE_TOKEN, Page},
+    page::ListInRegion,
     request::{ARN, DESCRIPTION, NAME, structure},
     response::{Date, Empty, response},
     tags::{self, Tag},
@@ -207,7 +207,13 @@ structure! {
 }
 
 response! {
-    struct DescriptionForExecution { label: Option<Str>, map_run_arn: Option<Str>, state_machine_arn: Str, update_date: Date, ..revision: RevisionDescription }
+    struct DescriptionForExecution {
+        label: Option<Str>,
+        map_run_arn: Option<Str>,
+        state_machine_arn: Str,
+        update_date: Date,
+        ..revision: RevisionDescription,
+    }
 }
 
 pub(crate) async fn describe_for_execution(
@@ -227,10 +233,6 @@ pub(crate) async fn describe_for_execution(
     })
 }
 
-structure! {
-    struct List { max_results: Option<u32> = PAGE_SIZE, next_token: Option<Str> = PAGE_TOKEN }
-}
-
 response! {
     struct Listing { state_machines: Vec<Item>, next_token: Option<String> }
 }
@@ -239,8 +241,8 @@ response! {
     struct Item { state_machine_arn: Str, name: Str, r#type: &'static str, creation_date: Date }
 }
 
-pub(crate) async fn list(api: &Api, caller: &Caller, request: List) -> Result<Listing> {
-    let page = Page::<Str>::of(&["machines", &caller.scope.region], request.max_results, request.next_token.as_ref())?;
+pub(crate) async fn list(api: &Api, caller: &Caller, request: ListInRegion) -> Result<Listing> {
+    let page = request.page("machines", caller)?;
     let first = page.position.as_deref().unwrap_or_default();
     let mut machines = api.catalog().machines(&caller.scope, first, page.limit()).await?;
     let next_token = page.cut(&mut machines, |machine| machine.name.clone());

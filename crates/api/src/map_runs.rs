@@ -67,7 +67,13 @@ response! {
 }
 
 response! {
-    struct Item { execution_arn: Str, map_run_arn: Str, state_machine_arn: Str, start_date: Date, stop_date: Option<Date> }
+    struct Item {
+        execution_arn: Str,
+        map_run_arn: Str,
+        state_machine_arn: Str,
+        start_date: Date,
+        stop_date: Option<Date>,
+    }
 }
 
 pub(crate) async fn list(api: &Api, caller: &Caller, request: List) -> Result<Listing> {

@@ -3,10 +3,13 @@
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine as _};
 use serde::{Serialize, de::DeserializeOwned};
 use sha2::{Digest, Sha256};
-use stepwell_engine::Refusal;
+use stepwell_engine::{Refusal, arn::MachineArn};
 use stepwell_query::Str;
 
-use crate::{Result, request::Rule};
+use crate::{
+    Caller, Result,
+    request::{ARN, Rule, structure},
+};
 
 pub(crate) const PAGE_SIZE: Rule = Rule::between(0, 1000);
 pub(crate) const PAGE_TOKEN: Rule = Rule::between(1, 1024);
@@ -52,5 +55,34 @@ impl<P: Serialize + DeserializeOwned> Page<P> {
         let mut bytes = self.listing.to_vec();
         serde_json::to_writer(&mut bytes, position).ok()?;
         Some(BASE64_URL_SAFE_NO_PAD.encode(bytes))
+    }
+}
+
+structure! {
+    /// A request for a page of what the caller's region holds.
+    struct ListInRegion { max_results: Option<u32> = PAGE_SIZE, next_token: Option<Str> = PAGE_TOKEN }
+}
+
+impl ListInRegion {
+    /// The page of `things`, whose positions are names.
+    pub(crate) fn page(&self, things: &str, caller: &Caller) -> Result<Page<Str>> {
+        Page::of(&[things, &caller.scope.region], self.max_results, self.next_token.as_ref())
+    }
+}
+
+structure! {
+    /// A request for a page of what one state machine has.
+    struct ListOfMachine {
+        state_machine_arn: Str = ARN,
+        max_results: Option<u32> = PAGE_SIZE,
+        next_token: Option<Str> = PAGE_TOKEN,
+    }
+}
+
+impl ListOfMachine {
+    /// The machine, and the page of its `things`, whose positions are numbers.
+    pub(crate) fn page(&self, things: &str, caller: &Caller) -> Result<(MachineArn<'_>, Page<u64>)> {
+        let arn = caller.machine_arn(&self.state_machine_arn)?;
+        Ok((arn, Page::of(&[things, arn.arn.text], self.max_results, self.next_token.as_ref())?))
     }
 }

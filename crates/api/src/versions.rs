@@ -8,7 +8,7 @@ use stepwell_query::Str;
 
 use crate::{
     Api, Caller, Error, Result,
-    page::{PAGE_SIZE, PAGE_TOKEN, Page},
+    page::ListOfMachine,
     request::{ARN, DESCRIPTION, LONG_ARN, structure},
     response::{Date, Empty, response},
 };
@@ -50,24 +50,15 @@ pub(crate) async fn delete(api: &Api, caller: &Caller, request: Delete) -> Resul
     Ok(Empty {})
 }
 
-structure! {
-    struct List {
-        state_machine_arn: Str = ARN,
-        max_results: Option<u32> = PAGE_SIZE,
-        next_token: Option<Str> = PAGE_TOKEN,
-    }
-}
-
 response! {
     struct Listing { state_machine_versions: Vec<Item>, next_token: Option<String> }
 }
 
-pub(crate) async fn list(api: &Api, caller: &Caller, request: List) -> Result<Listing> {
-    let arn = caller.machine_arn(&request.state_machine_arn)?;
+pub(crate) async fn list(api: &Api, caller: &Caller, request: ListOfMachine) -> Result<Listing> {
+    let (arn, page) = request.page("versions", caller)?;
     if arn.qualifier.is_some() {
         return Err(Error::validation(format!("Expected the ARN of a state machine. Received: {}", arn.arn.text)));
     }
-    let page = Page::of(&["versions", arn.unqualified], request.max_results, request.next_token.as_ref())?;
     let mut versions = match api.catalog().machine(arn).await {
         // AWS's model gives this action no error for a machine that does not exist.
         Err(catalog::Error::NoMachine(_)) => Vec::new(),
