@@ -14,20 +14,23 @@ pub(crate) const DEFINITION: Rule = Rule::between(1, MAX_LENGTH as i64).sensitiv
 
 const MAX_DIAGNOSTICS: u32 = 100;
 
+/// That of a whole machine, or of a lone state.
+type Compiler = fn(&str, &Options<'_>) -> Compilation;
+
 impl Api {
     /// Refuses a definition that AWS would not store.
     pub(crate) async fn check_definition(&self, text: &Str, kind: Kind) -> Result<()> {
-        let Err(invalid) = self.compile(text, kind).await?.into_result() else { return Ok(()) };
+        let Err(invalid) = self.compile(text, kind, stepwell_asl::compile).await?.into_result() else { return Ok(()) };
         let message = label_message::of(&invalid, text).unwrap_or_else(|| invalid.to_string());
         Err(Error::new("InvalidDefinition", message))
     }
 
     /// On a thread of its own: a megabyte of faulty states would hold other requests up.
-    async fn compile(&self, text: &Str, kind: Kind) -> Result<Compilation> {
+    pub(crate) async fn compile(&self, text: &Str, kind: Kind, compiler: Compiler) -> Result<Compilation> {
         let (text, services) = (text.clone(), self.services.clone());
         let compiling = tokio::task::spawn_blocking(move || {
             let catalog = services.as_deref().map(|services| services as _);
-            stepwell_asl::compile(&text, &Options { kind, catalog, ..Options::default() })
+            compiler(&text, &Options { kind, catalog, ..Options::default() })
         });
         compiling.await.map_err(|error| Error::new("InternalFailure", error.to_string()))
     }
@@ -59,7 +62,8 @@ response! {
 }
 
 pub(crate) async fn validate(api: &Api, _: &Caller, request: Validate) -> Result<Validation> {
-    let mut found = api.compile(&request.definition, request.r#type.unwrap_or_default()).await?.diagnostics;
+    let kind = request.r#type.unwrap_or_default();
+    let mut found = api.compile(&request.definition, kind, stepwell_asl::compile).await?.diagnostics;
     let result = if found.iter().any(stepwell_asl::Diagnostic::is_error) { "FAIL" } else { "OK" };
     found.retain(|diagnostic| diagnostic.is_error() || request.severity == Some(Severity::Warning));
     found.sort_by_key(|diagnostic| !diagnostic.is_error());

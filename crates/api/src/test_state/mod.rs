@@ -1,27 +1,20 @@
 //! Testing one state, with or without a mock.
 
-use stepwell_asl::{Encoding, Machine, Options, ReaderSource, State, Strictness, Work};
-use stepwell_engine::{Tested, Tester};
-use stepwell_interpreter::{Failure, Inspection, Refusal, StateConfiguration, StateTest, TestStatus};
+mod report;
+
+use stepwell_asl::{Encoding, Kind, Machine, ReaderSource, State, Strictness, Task, Work};
+use stepwell_engine::Tester;
+use stepwell_interpreter::{Failure, Refusal, StateConfiguration, StateTest};
 use stepwell_query::{Object, Str, Value};
 
+use self::report::{Level, Response};
 use crate::{
     Api, Caller, Error, Result,
     configuration::check_role,
     definition::DEFINITION,
     payload::parse_input,
     request::{ARN, CAUSE, ERROR, NAME, enumeration, structure},
-    response::response,
 };
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Level {
-    Info,
-    Debug,
-    Trace,
-}
-
-enumeration!(Level { "INFO" => Self::Info, "DEBUG" => Self::Debug, "TRACE" => Self::Trace });
 
 #[derive(Clone, Copy)]
 struct ValidationMode(Option<Strictness>);
@@ -65,45 +58,7 @@ structure! {
     }
 }
 
-response! {
-    struct Response {
-        status: &'static str,
-        output: Option<Str>,
-        error: Option<Str>,
-        cause: Option<Str>,
-        next_state: Option<Str>,
-        inspection_data: Option<InspectionData>,
-    }
-}
-
-response! {
-    struct InspectionData {
-        input: Str,
-        after_input_path: Option<Str>,
-        after_parameters: Option<Str>,
-        after_arguments: Option<Str>,
-        after_items_path: Option<Str>,
-        after_items_pointer: Option<Str>,
-        after_item_selector: Option<Str>,
-        after_item_batcher: Option<Str>,
-        max_concurrency: Option<u32>,
-        tolerated_failure_count: Option<u64>,
-        tolerated_failure_percentage: Option<f64>,
-        request: Option<Value>,
-        response: Option<Value>,
-        result: Option<Str>,
-        after_result_selector: Option<Str>,
-        after_result_path: Option<Str>,
-        variables: Option<Str>,
-        error_details: Option<ErrorDetails>,
-    }
-}
-
-response! {
-    struct ErrorDetails { catch_index: Option<usize>, retry_index: Option<usize>, retry_backoff_interval_seconds: Option<u32> }
-}
-
-pub(crate) async fn test(api: &Api, caller: &Caller, request: Request) -> Result<Response> {
+pub(crate) async fn test(api: &Api, caller: &Caller, mut request: Request) -> Result<Response> {
     let (level, reveals_secrets) =
         (request.inspection_level.unwrap_or(Level::Info), request.reveal_secrets == Some(true));
     request.role_arn.as_deref().map(check_role).transpose()?;
@@ -111,7 +66,7 @@ pub(crate) async fn test(api: &Api, caller: &Caller, request: Request) -> Result
     if reveals_secrets && mock.is_some() {
         return Err(Error::validation("TestState does not support RevealSecrets when a mock is specified."));
     }
-    let machine = api.compile_for_test(&request)?;
+    let machine = api.compile_for_test(&request).await?;
     let state = match &request.state_name {
         Some(name) => machine.find(name).ok_or_else(|| Error::validation("State not found in definition"))?,
         None => &machine[machine.start()],
@@ -122,42 +77,42 @@ pub(crate) async fn test(api: &Api, caller: &Caller, request: Request) -> Result
         state: state.id,
         input: parse_input(input)?,
         variables: api.variables(request.variables.as_deref())?,
-        context: request.context.map(|text| api.json("context", &text)).transpose()?,
+        context: request.context.as_ref().map(|text| api.json("context", text)).transpose()?,
         mock,
-        configuration: api.configuration(request.state_configuration.unwrap_or_default(), state)?,
+        configuration: api.configuration(request.state_configuration.take().unwrap_or_default(), state)?,
     };
     test.check(&machine)?;
     if let Work::Task(task) = &state.work {
-        let mode = request.mock.and_then(|mock| mock.field_validation_mode);
-        match (&test.mock, &api.services, mode.map_or(Some(Strictness::Strict), |mode| mode.0)) {
-            (None, ..) if request.role_arn.is_none() => {
-                return Err(Error::validation("RoleArn must be specified when testing a Task state"));
-            }
-            (Some(Ok(result)), Some(services), Some(strictness)) => {
-                services.check_result(&task.resource, result, strictness).map_err(Error::validation)?;
-            }
-            _ => {}
-        }
+        api.check_task(task, &request, &test)?;
     }
     let (scope, traces) = (caller.scope.clone(), level == Level::Trace);
     let tester = Tester { scope, role_arn: request.role_arn, traces, reveals_secrets };
     let has_pointer =
         matches!(reader_source(state), Some(ReaderSource::Object(Encoding::Json { items_pointer: Some(_) })));
     let pointed_at = test.configuration.reader_items.clone().filter(|_| has_pointer);
-    let mut response = Response::of(api.engine.test_state(&machine, test, &tester).await?, level);
-    if let Some(inspection) = &mut response.inspection_data {
-        inspection.after_items_pointer = text(pointed_at);
-    }
-    Ok(response)
+    Ok(Response::of(api.engine.test_state(&machine, test, &tester).await?, pointed_at, level))
 }
 
 impl Api {
     /// With a `stateName` the definition is a whole machine, and without one a lone state.
-    fn compile_for_test(&self, request: &Request) -> Result<Machine> {
-        let catalog = self.services.as_deref().map(|services| services as _);
-        let compile = if request.state_name.is_some() { stepwell_asl::compile } else { stepwell_asl::compile_state };
-        let compilation = compile(&request.definition, &Options { catalog, ..Options::default() });
+    async fn compile_for_test(&self, request: &Request) -> Result<Machine> {
+        let compiler = if request.state_name.is_some() { stepwell_asl::compile } else { stepwell_asl::compile_state };
+        let compilation = self.compile(&request.definition, Kind::Standard, compiler).await?;
         compilation.into_result().map_err(|invalid| Error::new("InvalidDefinition", invalid.to_string()))
+    }
+
+    /// A Task needs a role to make its call with, or a mock that its service could have given.
+    fn check_task(&self, task: &Task, request: &Request, test: &StateTest) -> Result<()> {
+        let mode = request.mock.as_ref().and_then(|mock| mock.field_validation_mode);
+        match (&test.mock, &self.services, mode.map_or(Some(Strictness::Strict), |mode| mode.0)) {
+            (None, ..) if request.role_arn.is_none() => {
+                Err(Error::validation("RoleArn must be specified when testing a Task state"))
+            }
+            (Some(Ok(result)), Some(services), Some(strictness)) => {
+                services.check_result(&task.resource, result, strictness).map_err(Error::validation)
+            }
+            _ => Ok(()),
+        }
     }
 
     fn mocked(&self, mock: &Mock) -> Result<std::result::Result<Value, Failure>> {
@@ -223,57 +178,6 @@ impl Api {
 fn reader_source(state: &State) -> Option<&ReaderSource> {
     let Work::Map(map) = &state.work else { return None };
     Some(&map.distributed.as_ref()?.reader.as_ref()?.source)
-}
-
-impl Response {
-    fn of(Tested { report, trace }: Tested, level: Level) -> Self {
-        let Failure { error, cause } = report.failure.unwrap_or_default();
-        Self {
-            status: match report.status {
-                TestStatus::Succeeded => "SUCCEEDED",
-                TestStatus::Failed => "FAILED",
-                TestStatus::Retriable => "RETRIABLE",
-                TestStatus::CaughtError => "CAUGHT_ERROR",
-            },
-            output: text(report.output),
-            error,
-            cause,
-            next_state: report.next_state,
-            inspection_data: (level != Level::Info)
-                .then(|| InspectionData::of(report.inspection, trace.unwrap_or_default())),
-        }
-    }
-}
-
-impl InspectionData {
-    fn of(inspection: Inspection, trace: Value) -> Self {
-        let Inspection { catch_index, retry_index, retry_backoff_seconds, tolerance, .. } = inspection;
-        let details = ErrorDetails { catch_index, retry_index, retry_backoff_interval_seconds: retry_backoff_seconds };
-        Self {
-            input: inspection.input.to_text(),
-            after_input_path: text(inspection.after_input_path),
-            after_parameters: text(inspection.after_parameters),
-            after_arguments: text(inspection.after_arguments),
-            after_items_path: text(inspection.after_items_path),
-            after_items_pointer: None,
-            after_item_selector: text(inspection.after_item_selector),
-            after_item_batcher: text(inspection.after_item_batcher),
-            max_concurrency: inspection.max_concurrency,
-            tolerated_failure_count: tolerance.count,
-            tolerated_failure_percentage: tolerance.percentage,
-            request: trace.get("request").cloned(),
-            response: trace.get("response").cloned(),
-            result: text(inspection.result),
-            after_result_selector: text(inspection.after_result_selector),
-            after_result_path: text(inspection.after_result_path),
-            variables: text(inspection.variables),
-            error_details: catch_index.or(retry_index).map(|_| details),
-        }
-    }
-}
-
-fn text(value: Option<Value>) -> Option<Str> {
-    value.as_ref().map(Value::to_text)
 }
 
 impl From<Refusal> for Error {
