@@ -36,7 +36,7 @@ pub struct Client {
     destinations: Destinations,
     variants: Variants,
     pub(crate) identities: Identities,
-    connections: Connections,
+    pub(crate) connections: Connections,
 }
 
 /// A successful call.
@@ -94,11 +94,6 @@ impl Client {
     /// Whether calls to `service`, named as in an `aws-sdk` resource, have anywhere to go.
     pub fn serves(&self, service: &str) -> bool {
         self.destinations.of(service).is_ok()
-    }
-
-    /// The pool that this client uses, for other requests that must never be sent twice.
-    pub fn connections(&self) -> &Connections {
-        &self.connections
     }
 
     /// Does what `aws-sdk:SERVICE:ACTION` does.

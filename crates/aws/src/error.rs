@@ -54,9 +54,9 @@ pub struct ServiceError {
     /// The service's own words.
     pub message: Option<String>,
     /// The service's identifier of the request.
-    pub request_id: Option<String>,
+    pub(crate) request_id: Option<String>,
     /// S3's second identifier.
-    pub extended_request_id: Option<String>,
+    pub(crate) extended_request_id: Option<String>,
     /// If the service's model has this error, its names in the AWS SDKs for Java 1.x and 2.x.
     pub(crate) modelled: Option<(Str, Str)>,
 }

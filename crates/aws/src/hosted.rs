@@ -40,7 +40,7 @@ impl Client {
         if signed {
             self.sign(caller, "execute-api", &mut request).await?;
         }
-        self.connections().send(request).await
+        self.connections.send(request).await
     }
 
     /// Sends `request`, whose URI is a path, to a cluster's API server, and returns the response whatever its status.
@@ -68,7 +68,7 @@ impl Client {
         request.headers_mut().insert(AUTHORIZATION, token.parse().map_err(|_| invalid("ClusterName"))?);
 
         if endpoint.is_some() {
-            return self.connections().send(request).await;
+            return self.connections.send(request).await;
         }
         let pem = BASE64_STANDARD.decode(cluster.certificate_authority).map_err(|_| invalid("CertificateAuthority"))?;
         Connections::trusting(&pem).ok_or_else(|| invalid("CertificateAuthority"))?.send(request).await

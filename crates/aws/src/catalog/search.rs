@@ -1,12 +1,10 @@
 //! Finds Task resources by a few words, for an editor.
 
-use serde::Serialize;
-
 use super::Service;
 use crate::Integration;
 
 /// A resource that a Task state can name.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug)]
 pub struct Match {
     /// What follows `arn:aws:states:::`, with no pattern: `aws-sdk:s3:getObject`, `sqs:sendMessage`.
     pub resource: String,
