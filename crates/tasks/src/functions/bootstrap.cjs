@@ -6,7 +6,6 @@
   const fs = require("node:fs");
   const net = require("node:net");
   const path = require("node:path");
-  const readline = require("node:readline");
   const vm = require("node:vm");
   const { createRequire } = require("node:module");
   const { pathToFileURL } = require("node:url");
@@ -135,10 +134,14 @@
     process.on("beforeExit", () => whenIdle());
     const handler = await loadHandler(process.env._HANDLER);
     channel.write(frame("ready"));
-    for await (const line of readline.createInterface({ input: channel })) {
+    // Not `readline`, which in newer versions of Node also ends a line at U+2028 and U+2029.
+    const pieces = [];
+    for await (const piece of channel.setEncoding("utf8")) {
+      pieces.push(piece);
+      if (!piece.endsWith("\n")) continue;
       // While the handler runs, only its own work keeps the event loop busy.
       channel.unref();
-      const reply = await invoke(handler, JSON.parse(line))
+      const reply = await invoke(handler, JSON.parse(pieces.splice(0).join("")))
         .then((result) => frame("result", JSON.stringify(result) ?? "null"))
         .catch(errorFrame);
       channel.ref();

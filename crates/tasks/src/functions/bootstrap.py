@@ -57,18 +57,22 @@ class LambdaContext:
 Handler = Callable[[Any, LambdaContext], Any]
 
 
-def send(kind: bytes, body: bytes = b"") -> None:
-    REPLIES.write(b"%s %d\n%s" % (kind, len(body), body))
+def frame(kind: bytes, body: bytes = b"") -> bytes:
+    return b"%s %d\n%s" % (kind, len(body), body)
+
+
+def send(frames: bytes) -> None:
+    REPLIES.write(frames)
     REPLIES.flush()
 
 
-def send_error(error: Exception, request_id: str) -> None:
+def error_frame(error: Exception, request_id: str) -> bytes:
     kind = error.kind if isinstance(error, RuntimeFault) else type(error).__name__
-    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename != "<string>"]
-    stack = traceback.format_list(frames)
+    calls = [call for call in traceback.extract_tb(error.__traceback__) if call.filename != "<string>"]
+    stack = traceback.format_list(calls)
     print(f"[ERROR] {kind}: {error}\n{''.join(stack)}", end="", file=sys.stderr)
     report = {"errorMessage": str(error), "errorType": kind, "requestId": request_id, "stackTrace": stack}
-    send(b"error", json.dumps(report, ensure_ascii=False).encode(errors="backslashreplace"))
+    return frame(b"error", json.dumps(report, ensure_ascii=False).encode(errors="backslashreplace"))
 
 
 def import_module(name: str) -> ModuleType:
@@ -120,16 +124,16 @@ def main() -> None:
     try:
         handler = load(os.environ["_HANDLER"])
     except Exception as error:
-        send_error(error, "")
+        send(error_frame(error, ""))
         return
-    send(b"ready")
+    send(frame(b"ready"))
     for line in INVOCATIONS:
         invocation = json.loads(line)
         try:
-            send(b"result", marshal(handler(invocation["event"], LambdaContext(invocation))))
+            reply = frame(b"result", marshal(handler(invocation["event"], LambdaContext(invocation))))
         except Exception as error:
-            send_error(error, invocation["requestId"])
-        send(b"ready")
+            reply = error_frame(error, invocation["requestId"])
+        send(reply + frame(b"ready"))
 
 
 main()

@@ -50,6 +50,14 @@ async fn es_modules_load() {
 }
 
 #[tokio::test]
+async fn a_payload_of_many_reads_arrives_whole() {
+    let payload = format!("\"{}\"", "\u{2028}é".repeat(40_000));
+    for project in [node("exports.handler = async (event) => event"), python("def handler(event, _): return event")] {
+        assert_eq!(project.invoke("F", &payload).await, Ok(json(&payload)));
+    }
+}
+
+#[tokio::test]
 async fn node_errors_are_named_as_lambda_names_them() {
     for (source, error, in_cause) in [
         (
