@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use stepwell_asl::Resource;
+use stepwell_asl::{Machine, Resource};
 use stepwell_interpreter::{Event, Failure, MapRunPlan};
 use stepwell_query::{Str, Value};
 use tokio::sync::Semaphore;
@@ -90,7 +90,7 @@ pub trait Performer: Send + Sync {
     }
 
     /// Says why an execution of that machine cannot be started with that test case, if it cannot.
-    fn check_test_case(&self, _machine_name: &str, test_case: &str) -> Result<(), String> {
+    fn check_test_case(&self, _machine_name: &str, _machine: &Machine, test_case: &str) -> Result<(), String> {
         Err(format!("no mocks are loaded, so there is no test case '{test_case}'; pass --mocks FILE"))
     }
 

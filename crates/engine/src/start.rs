@@ -140,7 +140,9 @@ impl Engine {
             return Err(Refusal::InvalidName(name));
         }
         if let Some(test_case) = &test_case {
-            self.performer.check_test_case(machine.name, test_case).map_err(Refusal::UnknownTestCase)?;
+            self.performer
+                .check_test_case(machine.name, &revision.machine, test_case)
+                .map_err(Refusal::UnknownTestCase)?;
         }
         if let Some(entry) = entry.as_ref().filter(|entry| revision.machine.find(&entry.state).is_none()) {
             return Err(Refusal::InvalidExecutionInput(format!("there is no state named '{}'", entry.state)));

@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeMap, ops::RangeInclusive, sync::Arc};
 
+use stepwell_asl::{Machine, Work, nearest};
 use stepwell_engine::Call;
 use stepwell_interpreter::Failure;
 use stepwell_query::{Object, Str, Value};
@@ -54,9 +55,18 @@ impl Mocks {
         Ok(Self { machines })
     }
 
-    /// Checks that the state machine called `machine` has this test case.
-    pub fn check(&self, machine: &str, case: &str) -> Result<(), MockError> {
-        self.test_case(machine, case).map(drop)
+    /// Checks that the state machine called `name` has this test case, and that no slip in it leaves a Task to make
+    /// its real call. Step Functions Local ignores a state that the machine lacks, so where that is harmless, so do we.
+    pub(crate) fn check(&self, name: &str, machine: &Machine, case: &str) -> Result<(), MockError> {
+        let mocked = self.test_case(name, case)?;
+        let tasks = machine.states().iter().filter(|state| matches!(state.work, Work::Task(_)));
+        let mut real = tasks.map(|state| state.name.as_str()).filter(|state| !mocked.contains_key(*state));
+        let Some(stray) = mocked.keys().find(|state| machine.find(state).is_none()) else { return Ok(()) };
+        let Some(meant) = nearest(stray, real.clone()).or_else(|| real.next()) else { return Ok(()) };
+        Err(MockError(format!(
+            "The test case '{case}' mocks '{stray}', but '{name}' has no such state, and its Task '{meant}' would make \
+             a real call. Correct the name in the mock file, or remove it."
+        )))
     }
 
     pub(crate) fn test_cases(&self, machine: &str) -> impl Iterator<Item = &Str> {

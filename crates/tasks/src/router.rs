@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use parking_lot::RwLock;
-use stepwell_asl::{IntegrationPattern, Resource};
+use stepwell_asl::{IntegrationPattern, Machine, Resource};
 use stepwell_aws::{Caller, Client};
 use stepwell_engine::{Call, Performer, Plan};
 use stepwell_interpreter::Failure;
@@ -126,8 +126,8 @@ impl Performer for Router {
         self.routes.read().mocks.test_cases(machine_name).cloned().collect()
     }
 
-    fn check_test_case(&self, machine_name: &str, case: &str) -> Result<(), String> {
-        self.routes.read().mocks.check(machine_name, case).map_err(|error| error.to_string())
+    fn check_test_case(&self, machine_name: &str, machine: &Machine, case: &str) -> Result<(), String> {
+        self.routes.read().mocks.check(machine_name, machine, case).map_err(|error| error.to_string())
     }
 
     fn plan(&self, call: &Call) -> Plan {

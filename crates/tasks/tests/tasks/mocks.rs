@@ -52,7 +52,20 @@ async fn only_the_listed_states_of_a_chosen_case_are_mocked() {
 
     let misspelt = Call { test_case: Some("Flakey".into()), ..mocked(INVOKE, 0) };
     assert_fails(router.perform(&misspelt).await, "States.Runtime", "its test cases are [Flaky]");
-    assert!(router.check_test_case("Order", "Flaky").unwrap_err().contains("state machines are [Orders]"));
+}
+
+#[test]
+fn a_start_is_refused_if_a_slip_would_let_a_real_call_through() {
+    let check = |name, state: &str, fields: &str| {
+        let definition = format!(r#"{{"StartAt": "{state}", "States": {{"{state}": {{{fields}, "End": true}}}}}}"#);
+        let machine = stepwell_asl::compile(&definition, &Default::default()).into_result().unwrap();
+        router().check_test_case(name, &machine, "Flaky")
+    };
+    let task = r#""Type": "Task", "Resource": "arn:aws:lambda:eu-west-1:123456789012:function:F""#;
+    assert_eq!(check("Orders", "Charge", task), Ok(()));
+    assert_eq!(check("Orders", "Other", r#""Type": "Pass""#), Ok(()));
+    assert!(check("Orders", "Charges", task).unwrap_err().contains("its Task 'Charges' would make a real call"));
+    assert!(check("Order", "Charge", task).unwrap_err().contains("state machines are [Orders]"));
 }
 
 #[test]
