@@ -12,6 +12,7 @@ use jiff::Timestamp;
 use parking_lot::Mutex;
 use stepwell_asl::Kind;
 use stepwell_engine::{Observer, Progress, Record};
+use stepwell_interpreter::Event;
 use stepwell_query::{Str, Value};
 
 /// How many executions a second are remembered with their history, and how many more for having failed.
@@ -79,40 +80,59 @@ impl Observer for RecentExpress {
             return;
         }
 
-        let Ring { order, entries, bytes } = &mut *self.ring.lock();
-        if is_admitted && !entries.contains_key(record.arn()) {
-            order.push_back(record.arn().clone());
-            entries.insert(record.arn().clone(), Entry { record: record.clone(), events: Vec::new(), bytes: 0 });
-        }
-        let Some(entry) = entries.get_mut(record.arn()) else { return };
-        *bytes -= entry.bytes;
-        if is_new {
-            // A Map Run's redrive starts an Express child over, under the same ARN.
-            (entry.events, entry.bytes) = (Vec::new(), 0);
+        let mut ring = self.ring.lock();
+        if is_admitted {
+            ring.admit(record);
         }
         let now = Timestamp::now();
+        ring.update(record.arn(), |entry| {
+            if is_new {
+                // A Map Run's redrive starts an Express child over, under the same ARN.
+                (entry.events, entry.bytes) = (Vec::new(), 0);
+            }
+            entry.advance(record, events, || self.rendered.take(now));
+        });
+    }
+}
+
+impl Ring {
+    fn admit(&mut self, record: &Record) {
+        if !self.entries.contains_key(record.arn()) {
+            self.order.push_back(record.arn().clone());
+            self.entries.insert(record.arn().clone(), Entry { record: record.clone(), events: Vec::new(), bytes: 0 });
+        }
+    }
+
+    /// Changes the entry for `arn`, if there is one, and then forgets the oldest until the rest fit.
+    fn update(&mut self, arn: &Str, change: impl FnOnce(&mut Entry)) {
+        let Some(entry) = self.entries.get_mut(arn) else { return };
+        self.bytes -= entry.bytes;
+        change(entry);
+        self.bytes += entry.bytes;
+        while (self.order.len() > MAX_EXECUTIONS || self.bytes > MAX_BYTES)
+            && let Some(oldest) = self.order.pop_front()
+        {
+            self.bytes -= self.entries.remove(&oldest).map_or(0, |entry| entry.bytes);
+        }
+    }
+}
+
+impl Entry {
+    /// A history that has missed an event takes no later one.
+    fn advance(&mut self, record: &Record, events: &[Event], may_render: impl Fn() -> bool) {
         for event in events {
-            if entry.bytes > MAX_HISTORY_BYTES || event.id != entry.events.len() as u64 + 1 || !self.rendered.take(now)
-            {
+            if self.bytes > MAX_HISTORY_BYTES || event.id != self.events.len() as u64 + 1 || !may_render() {
                 break;
             }
             let json = event.to_json(true);
-            entry.bytes += json.size();
-            entry.events.push(json);
+            self.bytes += json.size();
+            self.events.push(json);
         }
         if record.end.is_some() {
-            let cause = record.failure().and_then(|failure| failure.cause.as_ref());
-            entry.bytes +=
-                record.input.size() + record.output().map_or(0, Value::size) + cause.map_or(0, |it| it.len());
+            let cause = record.failure().and_then(|failure| failure.cause.as_ref()).map_or(0, |cause| cause.len());
+            self.bytes += record.input.size() + record.output().map_or(0, Value::size) + cause;
         }
-        entry.record = record.clone();
-        *bytes += entry.bytes;
-
-        while (order.len() > MAX_EXECUTIONS || *bytes > MAX_BYTES)
-            && let Some(oldest) = order.pop_front()
-        {
-            *bytes -= entries.remove(&oldest).map_or(0, |entry| entry.bytes);
-        }
+        self.record = record.clone();
     }
 }
 
