@@ -71,8 +71,8 @@ pub(crate) enum Problem {
     Raised(Failure),
     /// A `States.Timeout` that `States.HeartbeatTimeout` matches too.
     MissedHeartbeat,
-    /// Ends the execution, whatever it is called.
-    Fatal(Failure),
+    /// A `States.DataLimitExceeded` in the state's own data.
+    TooLarge(Failure),
     /// A `States.Runtime` whose cause AWS opens with a sentence about the state.
     Runtime(String),
     /// A `States.QueryEvaluationError`, which AWS opens likewise and records in an event of its own.
@@ -89,6 +89,10 @@ impl Problem {
         Self::Evaluation { location: location.cloned(), message, follows_entry: false }
     }
 
+    pub(crate) fn too_large(state: &str) -> Self {
+        Self::TooLarge(Failure::data_limit_exceeded(state))
+    }
+
     /// The failure of the state of that name, entered at that event.
     pub(crate) fn into_failure(self, state: &str, entered: u64) -> Failure {
         let in_state = |message: String| {
@@ -97,7 +101,7 @@ impl Problem {
             )
         };
         match self {
-            Self::Raised(failure) | Self::Fatal(failure) => failure,
+            Self::Raised(failure) | Self::TooLarge(failure) => failure,
             Self::MissedHeartbeat => Failure::timeout(),
             Self::Runtime(message) => Failure::runtime(in_state(message)),
             Self::Evaluation { message, .. } => Failure::new(Failure::QUERY_EVALUATION_ERROR, in_state(message)),

@@ -40,15 +40,6 @@ impl Stepper<'_, '_> {
 
     /// Handles a problem with a state's output or variables, after its work has succeeded.
     pub(crate) fn recover_from_exit(&mut self, frame: &mut Frame, state: &State, problem: Problem) -> Fate {
-        // From a state that cannot have catchers of its own, AWS lets no outer one catch too large an output either.
-        let problem = match problem {
-            Problem::Raised(failure)
-                if failure.is(Failure::DATA_LIMIT_EXCEEDED) && !frame.visit.state_type.can_be_retried() =>
-            {
-                Problem::Fatal(failure)
-            }
-            problem => problem,
-        };
         self.recover(frame, state, problem, None)
     }
 
@@ -89,7 +80,8 @@ impl Stepper<'_, '_> {
     /// Words a problem as AWS does, and records it if AWS does. `Err` is a failure that nothing may handle.
     fn raise(&mut self, frame: &mut Frame, problem: Problem) -> Result<Recoverable, Failure> {
         let visit = &frame.visit;
-        let is_fatal = matches!(problem, Problem::Fatal(_));
+        // From a state that cannot have catchers of its own, AWS lets no outer one catch too large a payload either.
+        let is_fatal = matches!(problem, Problem::TooLarge(_)) && !visit.state_type.can_be_retried();
         let is_missed_heartbeat = matches!(problem, Problem::MissedHeartbeat);
         let event = match &problem {
             Problem::Evaluation { location, follows_entry, .. } => {

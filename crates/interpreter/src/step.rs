@@ -140,9 +140,7 @@ impl<'s, 't> Stepper<'s, 't> {
             Ok(Progress::Blocked) => return Fate::Continues,
             Ok(Progress::Done(result)) => (state.exit.as_ref(), result),
             Ok(Progress::Chosen(exit, result)) => (Some(exit), result),
-            Ok(Progress::Overflowed) => {
-                return self.recover_from_exit(frame, state, Failure::data_limit_exceeded(&state.name).into());
-            }
+            Ok(Progress::Overflowed) => return self.recover_from_exit(frame, state, Problem::too_large(&state.name)),
             Err(problem) => return self.recover_from_work(frame, state, problem),
         };
         let departure = match exit {

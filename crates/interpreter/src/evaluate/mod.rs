@@ -38,21 +38,14 @@ pub(crate) struct Scope<'a> {
 impl Scope<'_> {
     /// Fills in a template. `data` is what a path's `$` stands for.
     pub(crate) fn template(&mut self, template: &Template, data: &Value) -> Result<Value, Problem> {
-        match template {
-            Template::Query(query) => self.query(query, data),
-            _ => self.fill(template, data, &mut self.limits.intermediate()),
-        }
+        self.fill(template, data, &mut self.limits.intermediate())
     }
 
     /// `room` is how many more bytes the template's queries may give together.
     fn fill(&mut self, template: &Template, data: &Value, room: &mut usize) -> Result<Value, Problem> {
         match template {
             Template::Constant(value) => Ok(value.clone()),
-            Template::Query(query) => {
-                let value = self.query(query, data)?;
-                *room = room.checked_sub(value.size()).ok_or_else(|| Failure::data_limit_exceeded(self.state))?;
-                Ok(value)
-            }
+            Template::Query(query) => self.query_within(query, data, room),
             Template::Array(items) => {
                 let mut values = Vec::with_capacity(items.len());
                 for item in items {
@@ -79,6 +72,18 @@ impl Scope<'_> {
     }
 
     pub(crate) fn query(&mut self, query: &Query, data: &Value) -> Result<Value, Problem> {
+        self.query_within(query, data, &mut self.limits.intermediate())
+    }
+
+    /// The matches of a path share their memory, so their text can be far longer than anything could write out.
+    #[inline]
+    fn query_within(&mut self, query: &Query, data: &Value, room: &mut usize) -> Result<Value, Problem> {
+        let value = self.evaluate(query, data)?;
+        *room = room.checked_sub(value.size()).ok_or_else(|| Problem::too_large(self.state))?;
+        Ok(value)
+    }
+
+    fn evaluate(&mut self, query: &Query, data: &Value) -> Result<Value, Problem> {
         let Query { text, field, .. } = query;
         match &query.program {
             Program::Path(path) => self.path(path, data).map_err(|error| invalid_path(query, &error)),
@@ -118,12 +123,12 @@ impl Scope<'_> {
     /// Refuses a payload that is too large or too deeply nested to be passed on.
     pub(crate) fn check_size(&self, payload: &Value) -> Result<(), Problem> {
         if payload.size() > self.limits.payload {
-            return Err(Failure::data_limit_exceeded(self.state).into());
+            return Err(Problem::too_large(self.state));
         }
         if payload.depth() > MAX_DEPTH {
             let state = self.state;
             let cause = format!("The state/task '{state}' returned a result nested more than {MAX_DEPTH} levels deep.");
-            return Err(Failure::new(Failure::DATA_LIMIT_EXCEEDED, cause).into());
+            return Err(Problem::TooLarge(Failure::new(Failure::DATA_LIMIT_EXCEEDED, cause)));
         }
         Ok(())
     }

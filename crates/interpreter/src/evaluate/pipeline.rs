@@ -77,7 +77,7 @@ impl<'a> Scope<'a> {
         if variables.size() > self.limits.variables {
             let (state, limit) = (self.state, self.limits.variables);
             let cause = format!("The state '{state}' made the variables of the execution larger than {limit} bytes.");
-            return Err(Failure::new(Failure::DATA_LIMIT_EXCEEDED, cause).into());
+            return Err(Problem::TooLarge(Failure::new(Failure::DATA_LIMIT_EXCEEDED, cause)));
         }
         Ok(variables)
     }

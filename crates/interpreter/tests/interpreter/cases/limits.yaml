@@ -142,3 +142,17 @@ a path that is too costly decides no Choice:
       Done: {Type: Succeed}
   input: *letters
   expect: {error: States.Runtime}
+
+one path may not give far more than its input, even to a later stage that would pick from it:
+  payload_limit: 40
+  definition:
+    StartAt: Outer
+    States:
+      Outer:
+        Type: Parallel
+        Catch: [{ErrorEquals: [States.ALL], Next: Caught}]
+        Branches: [{StartAt: P, States: {P: {Type: Pass, InputPath: $..*..*..*, OutputPath: "$[0]", End: true}}}]
+        End: true
+      Caught: {Type: Pass, Result: caught, End: true}
+  input: [[[[[[[[[[[[[[[[0]]]]]]]]]]]]]]]]
+  expect: {error: States.DataLimitExceeded, failed_state: P}
