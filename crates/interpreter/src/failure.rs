@@ -3,6 +3,9 @@
 use serde::{Deserialize, Serialize};
 use stepwell_query::{Str, Value};
 
+/// The most characters that AWS's API allows a cause.
+const MAX_CAUSE: usize = 32_768;
+
 /// An error name and a cause. A Fail state or a worker may leave out either.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Failure {
@@ -22,7 +25,7 @@ impl Failure {
     /// A payload is too large.
     pub const DATA_LIMIT_EXCEEDED: &str = "States.DataLimitExceeded";
     /// A JSONata expression failed.
-    pub const QUERY_EVALUATION_ERROR: &str = "States.QueryEvaluationError";
+    const QUERY_EVALUATION_ERROR: &str = "States.QueryEvaluationError";
 
     /// A failure with both a name and a cause.
     pub fn new(error: impl Into<Str>, cause: impl Into<Str>) -> Self {
@@ -32,6 +35,11 @@ impl Failure {
     /// A `States.Runtime` failure.
     pub fn runtime(cause: impl Into<Str>) -> Self {
         Self::new(Self::RUNTIME, cause)
+    }
+
+    /// A failure whose cause may quote data of any size, and is cut to fit.
+    pub(crate) fn quoting(error: &str, cause: &str) -> Self {
+        Self::new(error, cause.char_indices().nth(MAX_CAUSE).map_or(cause, |(end, _)| &cause[..end]))
     }
 
     pub(crate) fn timeout() -> Self {
@@ -103,8 +111,8 @@ impl Problem {
         match self {
             Self::Raised(failure) | Self::TooLarge(failure) => failure,
             Self::MissedHeartbeat => Failure::timeout(),
-            Self::Runtime(message) => Failure::runtime(in_state(message)),
-            Self::Evaluation { message, .. } => Failure::new(Failure::QUERY_EVALUATION_ERROR, in_state(message)),
+            Self::Runtime(message) => Failure::quoting(Failure::RUNTIME, &in_state(message)),
+            Self::Evaluation { message, .. } => Failure::quoting(Failure::QUERY_EVALUATION_ERROR, &in_state(message)),
         }
     }
 }

@@ -21,7 +21,7 @@ pub(crate) struct Departure {
 
 impl From<Conflict> for Problem {
     fn from(conflict: Conflict) -> Self {
-        Failure::new("States.ReferencePathConflict", conflict.to_string()).into()
+        Failure::quoting("States.ReferencePathConflict", &conflict.to_string()).into()
     }
 }
 

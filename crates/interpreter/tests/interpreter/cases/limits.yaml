@@ -156,3 +156,17 @@ one path may not give far more than its input, even to a later stage that would 
       Caught: {Type: Pass, Result: caught, End: true}
   input: [[[[[[[[[[[[[[[[0]]]]]]]]]]]]]]]]
   expect: {error: States.DataLimitExceeded, failed_state: P}
+
+a cause that quotes a large value is cut short, and so can be caught:
+  definition:
+    QueryLanguage: JSONata
+    StartAt: M
+    States:
+      M:
+        Type: Map
+        Items: "{% $pad('', 300000, 'é') %}"
+        ItemProcessor: *ten_bytes
+        Catch: [{ErrorEquals: [States.ALL], Output: "{% $length($states.errorOutput.Cause) %}", Next: Done}]
+        Next: Done
+      Done: {Type: Succeed}
+  expect: {output: 32768}
