@@ -144,7 +144,7 @@ impl<'s, 't> Stepper<'s, 't> {
             Err(problem) => return self.recover_from_work(frame, state, problem),
         };
         let departure = match exit {
-            Some(exit) => self.scope(frame).leave(exit, &result),
+            Some(exit) => self.scope(frame).leave(state, exit, &result),
             None => Err(Problem::Runtime(
                 "Failed to transition out of the state. The state does not point to a next state.".into(),
             )),

@@ -33,7 +33,7 @@ impl<'a> Rewriter<'a> {
         let mut fields = Edit::of(written);
         self.input = self.input.through(state.input_path.as_ref())?;
         let arguments = self.input.through(state.arguments.as_ref())?;
-        let has_result = matches!(state.work, Work::Task(_) | Work::Parallel(_) | Work::Map(_));
+        let has_result = state.work.has_result();
         let mut result = if has_result { Data::states("result") } else { arguments.clone() };
         match &state.work {
             Work::Pass(Some(constant)) => result = Data::Constant(constant.clone()),

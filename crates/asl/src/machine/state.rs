@@ -66,6 +66,11 @@ pub enum Work {
 }
 
 impl Work {
+    /// Whether it gives a result of its own, which JSONata reads as `$states.result`.
+    pub fn has_result(&self) -> bool {
+        matches!(self, Self::Task(_) | Self::Parallel(_) | Self::Map(_))
+    }
+
     /// The state's `Type`.
     pub fn type_name(&self) -> &'static str {
         match self {

@@ -41,8 +41,8 @@ impl<'a> Scope<'a> {
     }
 
     /// From a state's result to its output and variables.
-    pub(crate) fn leave(mut self, exit: &Exit, result: &'a Value) -> Result<Departure, Problem> {
-        self.result = Some(result);
+    pub(crate) fn leave(mut self, state: &State, exit: &Exit, result: &'a Value) -> Result<Departure, Problem> {
+        self.result = state.work.has_result().then_some(result);
         self.exit(exit, result)
     }
 
@@ -55,7 +55,7 @@ impl<'a> Scope<'a> {
     fn exit(&mut self, exit: &Exit, result: &Value) -> Result<Departure, Problem> {
         let assigned = exit.assign.as_ref().map(|assign| self.template(assign, result)).transpose()?;
         let selected = self.stage(exit.result_selector.as_ref(), result.clone())?;
-        if self.result.is_some() {
+        if self.error_output.is_none() {
             self.inspect(|inspection| &mut inspection.after_result_selector, &selected);
         }
         let placed = match &exit.result_path {
