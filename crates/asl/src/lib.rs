@@ -23,7 +23,7 @@ pub use diagnostic::{Code, Diagnostic, Span, nearest};
 pub use document::Format;
 pub use machine::*;
 pub use placeholder::placeholders;
-pub use timestamp::parse_timestamp;
+pub use timestamp::Timestamp;
 
 /// AWS's limit on the characters of a definition's JSON. Whoever takes a definition from a user applies it.
 pub const MAX_DEFINITION_LENGTH: usize = 1 << 20;

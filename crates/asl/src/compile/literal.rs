@@ -2,13 +2,12 @@
 
 use std::ops::RangeInclusive;
 
-use jiff::Timestamp;
 use stepwell_query::{Number, Str, Value};
 
 use super::Compiler;
 use super::field::{Field, Fields};
 use super::query::{Stage, looks_like_path};
-use crate::{Code, Language, Setting, parse_timestamp};
+use crate::{Code, Language, Setting, Timestamp};
 
 /// The most that any count of seconds or attempts can be.
 pub(super) const MAX_SECONDS: u32 = 99_999_999;
@@ -70,7 +69,7 @@ impl<'a> Compiler<'a> {
 
     pub(super) fn timestamp(&mut self, field: &Field<'a>) -> Option<Timestamp> {
         let text = self.string(field)?;
-        let timestamp = parse_timestamp(text).filter(|_| !text.contains(['t', 'z']));
+        let timestamp = Timestamp::parse(text).filter(|_| !text.contains(['t', 'z']));
         if timestamp.is_none() {
             self.report
                 .malformed(field, "String does not match RFC3339 timestamp")

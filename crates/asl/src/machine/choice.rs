@@ -3,11 +3,10 @@
 use std::cmp::Ordering;
 use std::sync::Arc;
 
-use jiff::Timestamp;
 use stepwell_query::{Number, Str};
 
 use super::{Exit, Query, Setting};
-use crate::Span;
+use crate::{Span, Timestamp};
 
 /// One entry of `Choices`.
 #[derive(Debug)]

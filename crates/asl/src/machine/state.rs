@@ -3,12 +3,11 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use jiff::Timestamp;
 use stepwell_query::Str;
 use stepwell_query::jsonpath::ReferencePath;
 
 use super::{Language, Map, Resource, Rule, Setting, StateId, Template};
-use crate::Span;
+use crate::{Span, Timestamp};
 
 /// A state: `input_path`, then `arguments`, then `work`, then an [`Exit`]. An absent stage passes its input on.
 #[derive(Debug)]

@@ -1,8 +1,6 @@
 //! What valid definitions compile to.
 
-use stepwell_asl::{
-    Comparison, Condition, Next, Options, Template, Work, compile_state, compile_stored, parse_timestamp,
-};
+use stepwell_asl::{Comparison, Condition, Next, Options, Template, Timestamp, Work, compile_state, compile_stored};
 use stepwell_query::Value;
 
 #[test]
@@ -51,8 +49,14 @@ fn patterns_match_with_wildcards_and_escapes() {
 
 #[test]
 fn timestamps_need_a_t_seconds_and_a_zone() {
-    for text in ["2016-03-14T01:59:00Z", "2016-03-14T02:59:00.123456789+01:00", "2016-03-14t01:59:00z"] {
-        assert_eq!(parse_timestamp(text).map(|time| time.as_second()), Some(1_457_920_740), "{text}");
+    for text in [
+        "2016-03-14T01:59:00Z",
+        "2016-03-14T02:59:00.123456789+01:00",
+        "2016-03-14t01:59:00z",
+        "2016-03-14T01:29:00-00:30",
+    ] {
+        let time = Timestamp::parse(text).unwrap();
+        assert_eq!((time.since_epoch().as_secs(), time.to_string()), (1_457_920_740, text.to_uppercase()));
     }
     let faulty = [
         "2016-03-14 01:59:00Z",
@@ -63,8 +67,10 @@ fn timestamps_need_a_t_seconds_and_a_zone() {
         "2016-03-14T01:59:00.Z",
         "2016-03-14T01:59:00.1234567890Z",
         "2016-03-14T01:59:00+0100",
+        "2016-03-14T01:59:00+18:01",
+        "2016-03-14T01:59:00+01:60",
     ];
     for text in faulty {
-        assert_eq!(parse_timestamp(text), None, "{text}");
+        assert!(Timestamp::parse(text).is_none(), "{text}");
     }
 }

@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use stepwell_asl::{Comparison, Condition, Operand, Program, Query, Rule, Setting, State, TypeTest, parse_timestamp};
+use stepwell_asl::{Comparison, Condition, Operand, Program, Query, Rule, Setting, State, Timestamp, TypeTest};
 use stepwell_query::jsonpath::{PathError, Root};
 use stepwell_query::{Str, Value};
 
@@ -78,7 +78,11 @@ fn order(
     match operand {
         Operand::Numeric(operand) => sides.order(operand, |value| value.as_number().cloned(), Ord::cmp),
         Operand::Boolean(operand) => sides.order(operand, Value::as_bool, Ord::cmp),
-        Operand::Timestamp(operand) => sides.order(operand, |value| parse_timestamp(value.as_str()?), Ord::cmp),
+        Operand::Timestamp(operand) => sides.order(
+            operand,
+            |value| Timestamp::parse(value.as_str()?),
+            |left, right| left.since_epoch().cmp(&right.since_epoch()),
+        ),
         Operand::String(operand) => sides.order(
             operand,
             |value| if let Value::String(text) = value { Some(text.clone()) } else { None },
@@ -114,7 +118,7 @@ fn has_type(value: &Value, test: TypeTest) -> bool {
         TypeTest::Numeric => value.as_number().is_some(),
         TypeTest::String => value.as_str().is_some(),
         TypeTest::Boolean => value.as_bool().is_some(),
-        TypeTest::Timestamp => value.as_str().and_then(parse_timestamp).is_some(),
+        TypeTest::Timestamp => value.as_str().and_then(Timestamp::parse).is_some(),
     }
 }
 

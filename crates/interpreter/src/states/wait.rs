@@ -1,7 +1,6 @@
 //! The Wait state.
 
-use jiff::Timestamp;
-use stepwell_asl::{Query, State, Wait, parse_timestamp};
+use stepwell_asl::{Query, State, Timestamp, Wait};
 
 use crate::evaluate::Computed;
 use crate::failure::Problem;
@@ -19,7 +18,7 @@ impl<'t> Stepper<'_, 't> {
         let length = match wait {
             Wait::Seconds(setting) => Millis::from(scope.setting(setting, &input, seconds)?) * 1000,
             // AWS drops the fraction of a second.
-            Wait::Until(setting) => scope.setting(setting, &input, timestamp)?.as_second() * 1000 - now,
+            Wait::Until(setting) => scope.setting(setting, &input, timestamp)?.since_epoch().as_secs() * 1000 - now,
         };
         if length / 1000 > MAX_SECONDS {
             return Err(too_long());
@@ -47,11 +46,11 @@ fn seconds(computed: &Computed<'_>) -> Result<u32, Problem> {
 fn timestamp(computed: &Computed<'_>) -> Result<Timestamp, Problem> {
     const FORMAT: &str = "ISO-8601 extended offset date-time format string";
     if !computed.is_jsonata() {
-        let parsed = computed.value.as_str().and_then(parse_timestamp);
+        let parsed = computed.value.as_str().and_then(Timestamp::parse);
         return parsed.ok_or_else(|| path_problem(computed, &format!("does not reference a valid {FORMAT}")));
     }
     let text = computed.string()?;
-    parse_timestamp(&text).ok_or_else(|| Problem::Evaluation {
+    Timestamp::parse(&text).ok_or_else(|| Problem::Evaluation {
         location: Some(computed.query.field.clone()),
         message: format!("The Timestamp field cannot be parsed as an {FORMAT}: {text}"),
         follows_entry: true,

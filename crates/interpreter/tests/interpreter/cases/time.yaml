@@ -116,3 +116,19 @@ Express has five minutes, whatever the machine says:
 Standard has a year:
   definition: {StartAt: W, States: {W: {Type: Wait, Seconds: 99999999, End: true}}}
   expect: {outcome: TimedOut, elapsed: 31536000}
+
+the last day of 9999 is a time like any other:
+  definition:
+    StartAt: C
+    States:
+      C:
+        Type: Choice
+        Choices:
+          - And:
+              - {Variable: $.expires, IsTimestamp: true}
+              - {Variable: $.expires, TimestampGreaterThanPath: $$.State.EnteredTime}
+              - {Variable: $.expires, TimestampEquals: "9999-12-31T22:59:59-01:00"}
+            Next: Valid
+      Valid: {Type: Pass, Result: valid, End: true}
+  input: {expires: "9999-12-31T23:59:59Z"}
+  expect: {output: valid}
