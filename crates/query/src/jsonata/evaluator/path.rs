@@ -312,6 +312,13 @@ impl<'a> Evaluator<'a> {
                 item => Stream::Sequence(item.into_iter().filter(Datum::is_defined).collect()),
             });
         }
+        if length > 1
+            && predicate.is_same_for_all_items()
+            && let Datum::Json(Value::Number(index)) = self.evaluate(predicate, &Datum::Undefined, scope)?
+        {
+            let item = position(index.as_f64(), length).and_then(|position| input.items().nth(position));
+            return Ok(Stream::Sequence(item.into_iter().collect()));
+        }
         let mut kept = Sequence::new();
         for (position, item) in input.items().enumerate() {
             let verdict = self.evaluate(predicate, &item, scope)?;

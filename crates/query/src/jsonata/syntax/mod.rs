@@ -250,6 +250,19 @@ impl Node {
         self.marks.get_or_insert_default()
     }
 
+    /// True only if its value cannot depend on the context item, as with `$i - 1` or `$states.input.i`.
+    pub(super) fn is_same_for_all_items(&self) -> bool {
+        let is_field = |step: &Self| step.marks.is_none() && matches!(step.kind, Kind::Field(_));
+        self.marks.is_none()
+            && match &self.kind {
+                Kind::Literal(_) | Kind::Variable(_) | Kind::State(_) => true,
+                Kind::Negate(operand) => operand.is_same_for_all_items(),
+                Kind::Binary(_, operands) => operands.iter().all(Self::is_same_for_all_items),
+                Kind::Path(Path { steps, .. }) => steps[0].is_same_for_all_items() && steps[1..].iter().all(is_field),
+                _ => false,
+            }
+    }
+
     /// The name that a path starts with.
     pub(super) fn leading_field(&self) -> Option<&Str> {
         match &self.kind {

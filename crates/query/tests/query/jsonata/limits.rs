@@ -58,7 +58,7 @@ fn tail_calls_take_neither_depth_nor_memory() {
 }
 
 #[test]
-fn sorting_grouping_and_merging_are_not_quadratic() {
+fn sorting_grouping_merging_and_indexing_are_not_quadratic() {
     // At this size a quadratic algorithm takes fifty million steps.
     let limits = Limits { steps: 3_000_000, ..Limits::default() };
     for work in [
@@ -69,6 +69,7 @@ fn sorting_grouping_and_merging_are_not_quadratic() {
         "$keys($merge($numbers.{$string(): $}))",
         "$keys($numbers{$string($): $})",
         "($numbers{'all': $}).all",
+        "$map([1..10000], function($i) { $numbers[$i - $states.input.i] })",
     ] {
         assert_eq!(outcome(&format!("($numbers := $shuffle([1..10000]); $count({work}))"), limits), "10000", "{work}");
     }
