@@ -107,7 +107,6 @@ impl Function {
             (Self::StringSplit, [String(text), String(delimiters)]) => split(text, delimiters),
             (Self::StringToJson, [String(text)]) => match text.trim_ascii() {
                 "" => Value::Null,
-                "-0" => 0.into(),
                 text => Value::parse(text).ok()?,
             },
             (Self::Uuid, []) => random_uuid(random).into(),

@@ -27,9 +27,7 @@ impl Number {
 
     /// The number that `text` spells. The caller has checked it against JSON's grammar.
     pub(super) fn spelled(text: &str) -> Option<Self> {
-        if let Ok(integer) = text.parse()
-            && text != "-0"
-        {
+        if let Ok(integer) = text.parse() {
             return Some(Self(Repr::Integer(integer)));
         }
         let double = text.parse::<f64>().ok()?.clamp(f64::MIN, f64::MAX);

@@ -67,7 +67,7 @@ proptest! {
 
 #[test]
 fn numbers_keep_their_spelling_and_compare_by_value() {
-    assert_eq!(parse("[0.0, 1e3, -0, 9007199254740993, 1.50]").to_string(), "[0.0,1e3,-0,9007199254740993,1.50]");
+    assert_eq!(parse("[0.0, 1e3, -0, 9007199254740993, 1.50]").to_string(), "[0.0,1e3,0,9007199254740993,1.50]");
     assert_eq!(parse("[0.0, 1e3, -0]"), parse("[0, 1000, 0]"));
     assert_ne!(parse("9007199254740993"), parse("9007199254740992.0"));
 }
