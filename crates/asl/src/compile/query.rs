@@ -179,7 +179,11 @@ impl<'a> Compiler<'a> {
             Ok(expression) => expression,
             Err(error) => {
                 let entry = self.report.unless_open(Code::InvalidJsonataExpression, field, error.message());
-                entry.span_with(|| span(&error.span()));
+                let entry = entry.span_with(|| span(&error.span()));
+                let (before, after) = source.split_at_checked(error.span().start).unwrap_or_default();
+                if before.ends_with('?') && after.starts_with(['?', ':']) {
+                    entry.help("AWS's JSONata 2.0.6 has no `??` or `?:`; write `$exists($a) ? $a : $b`");
+                }
                 return None;
             }
         };

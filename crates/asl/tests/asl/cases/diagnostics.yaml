@@ -218,6 +218,10 @@ the faulty token of an expression, after escapes and folded lines:
     - UNSUPPORTED_JSONATA_EXPRESSION /States/S/Output/b <$states.result>
     - INVALID_JSONATA_EXPRESSION /States/S/Output/c <)>
 
+an operator of a later JSONata:
+  state: {Type: Pass, QueryLanguage: JSONata, Output: "{% $a ?? 1 %}", End: true}
+  diagnostics: ["INVALID_JSONATA_EXPRESSION /States/S/Output <?> AWS's JSONata 2.0.6 has no `??`"]
+
 fields of the other language:
   definition:
     StartAt: A
