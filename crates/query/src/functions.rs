@@ -1,16 +1,25 @@
 //! What the intrinsic functions and AWS's additions to JSONata both offer.
 
+use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 use sha2::Digest as _;
 
 use crate::Str;
 
+/// Writes padded Base64, and reads it with or without the padding.
+pub(crate) const BASE64: GeneralPurpose = GeneralPurpose::new(
+    &base64::alphabet::STANDARD,
+    GeneralPurposeConfig::new()
+        .with_decode_padding_mode(DecodePaddingMode::Indifferent)
+        .with_decode_allow_trailing_bits(true),
+);
+
 /// An algorithm of `States.Hash` and `$hash`.
 #[derive(Clone, Copy, Debug)]
-pub struct Digest(fn(&[u8]) -> String);
+pub(crate) struct Digest(fn(&[u8]) -> String);
 
 impl Digest {
     /// The algorithm of that name. AWS matches names case-sensitively.
-    pub fn named(name: &str) -> Option<Self> {
+    pub(crate) fn named(name: &str) -> Option<Self> {
         Some(Self(match name {
             "MD5" => |bytes| hex::encode(md5::Md5::digest(bytes)),
             "SHA-1" => |bytes| hex::encode(sha1::Sha1::digest(bytes)),
@@ -22,7 +31,7 @@ impl Digest {
     }
 
     /// The hash of `bytes`, in lower-case hexadecimal.
-    pub fn hex(self, bytes: &[u8]) -> String {
+    pub(crate) fn hex(self, bytes: &[u8]) -> String {
         self.0(bytes)
     }
 }

@@ -14,7 +14,7 @@ pub mod packed;
 mod source;
 mod value;
 
-pub use functions::{Digest, random_uuid, uuid_of};
+pub use functions::{random_uuid, uuid_of};
 pub use source::{Source, Untranslatable};
 pub use value::{Array, MAX_DEPTH, Number, Object, ParseError, Str, Value};
 

@@ -43,7 +43,8 @@ pub(super) fn looks_like_path(text: &str) -> bool {
 impl<'a> Compiler<'a> {
     /// Notes what a query reads, for the state and for the check of variables.
     fn query(&mut self, field: &Field<'a>, text: &str, program: Program) -> Arc<Query> {
-        let of_path = |path: &Path| (path.reads_context(), path.may_be_slow(), path.variables().cloned().collect());
+        let of_path =
+            |path: &Path| (path.reads_context(), path.may_be_slow(), Vec::from_iter(path.variable().cloned()));
         let (reads_context, may_be_slow, variables): (bool, bool, Vec<Str>) = match &program {
             Program::Path(path) | Program::Member(path) => of_path(path),
             Program::Reference(path) => of_path(path),

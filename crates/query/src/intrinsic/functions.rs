@@ -2,14 +2,15 @@
 
 use std::fmt;
 
-use base64::{
-    Engine, alphabet,
-    engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig, general_purpose::STANDARD},
-};
+use base64::Engine;
 use foldhash::HashSet;
 
 use super::java;
-use crate::{Digest, Value, random_uuid};
+use crate::{
+    Value,
+    functions::{BASE64, Digest},
+    random_uuid,
+};
 
 /// AWS's limit on the text given to `Base64Encode`, `Base64Decode` and `Hash`, in UTF-16 units.
 const MAX_TEXT: usize = 10_000;
@@ -83,7 +84,7 @@ impl Function {
             (Self::ArrayRange, [first, last, step]) => range(integer(first)?, integer(last)?, integer(step)?)?,
             (Self::ArrayUnique, [Array(items)]) => java::hash_set(items).into(),
             (Self::Base64Decode, [String(text)]) => base64_decode(short(text)?)?,
-            (Self::Base64Encode, [String(text)]) => STANDARD.encode(short(text)?).into(),
+            (Self::Base64Encode, [String(text)]) => BASE64.encode(short(text)?).into(),
             (Self::Format, [String(template), values @ ..]) => format(template.split("{}"), values)?,
             (Self::Hash, [data, String(algorithm)]) if !data.is_null() => {
                 let mut text = std::string::String::new();
@@ -154,12 +155,6 @@ fn split(text: &str, delimiters: &str) -> Value {
 
 /// AWS decodes as MIME does, skipping whatever is not in the alphabet.
 fn base64_decode(text: &str) -> Option<Value> {
-    const LENIENT: GeneralPurpose = GeneralPurpose::new(
-        &alphabet::STANDARD,
-        GeneralPurposeConfig::new()
-            .with_decode_padding_mode(DecodePaddingMode::Indifferent)
-            .with_decode_allow_trailing_bits(true),
-    );
     let symbols: Vec<u8> = text.bytes().filter(|byte| byte.is_ascii_alphanumeric() || b"+/=".contains(byte)).collect();
-    Some(Value::from(&*String::from_utf8_lossy(&LENIENT.decode(symbols).ok()?)))
+    Some(Value::from(&*String::from_utf8_lossy(&BASE64.decode(symbols).ok()?)))
 }

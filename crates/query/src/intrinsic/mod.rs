@@ -8,20 +8,17 @@ mod java;
 mod parse;
 mod translate;
 
-use std::fmt;
-
 pub use functions::Function;
 
-pub use crate::jsonpath::SyntaxError;
 use crate::{
     MAX_DEPTH, Str, Value, Variables,
-    jsonpath::{Path, PathError},
+    jsonpath::{Path, PathError, SyntaxError},
 };
 
 /// How many bytes the arguments of one call may add up to. Nested calls could otherwise multiply a payload without end.
 const MAX_ARGUMENT_BYTES: usize = 16 << 20;
 
-/// A parsed call. [`Display`](fmt::Display) gives its text.
+/// A parsed call.
 #[derive(Clone, Debug)]
 pub struct Intrinsic {
     text: Str,
@@ -75,18 +72,13 @@ impl Intrinsic {
         Evaluation { text: &self.text, input, context, variables, random }.call(&self.call)
     }
 
-    /// The call as it was written.
-    pub fn text(&self) -> &str {
-        &self.text
-    }
-
     /// The outermost function.
     pub fn function(&self) -> Function {
         self.call.function
     }
 
     /// Every path among the arguments, at any depth.
-    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+    fn paths(&self) -> impl Iterator<Item = &Path> {
         let mut pending: Vec<_> = self.call.arguments.iter().rev().collect();
         std::iter::from_fn(move || {
             loop {
@@ -101,33 +93,17 @@ impl Intrinsic {
 
     /// The variables that the call reads, with repeats.
     pub fn variables(&self) -> impl Iterator<Item = &Str> {
-        self.paths().flat_map(Path::variables)
+        self.paths().filter_map(Path::variable)
     }
 
     /// Whether any argument starts at the context object.
     pub fn reads_context(&self) -> bool {
-        self.call.any_path(Path::reads_context)
+        self.paths().any(Path::reads_context)
     }
 
     /// False only if the cost is surely linear in the data.
     pub fn may_be_slow(&self) -> bool {
-        self.call.any_path(Path::may_be_slow)
-    }
-}
-
-impl Call {
-    fn any_path(&self, test: fn(&Path) -> bool) -> bool {
-        self.arguments.iter().any(|argument| match argument {
-            Argument::Path(path) => test(path),
-            Argument::Call(call) => call.any_path(test),
-            Argument::Literal(_) | Argument::Template(_) => false,
-        })
-    }
-}
-
-impl fmt::Display for Intrinsic {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(&self.text)
+        self.paths().any(Path::may_be_slow)
     }
 }
 

@@ -289,9 +289,8 @@ impl Budget {
         for (key, member) in members {
             converted.push((key, self.json(&member)?));
         }
-        let bytes = CONTAINER_BYTES + converted.len() * (size_of::<(Str, Value)>() + size_of::<usize>());
         let object = Value::Object(Object::from(converted));
-        self.track(object.clone().into(), bytes).map(|_| object)
+        self.track_value(object.clone()).map(|_| object)
     }
 
     /// `datum` as JSON. AWS writes numbers that are not finite as strings.

@@ -1,16 +1,14 @@
 //! What an expression evaluates to: JSON, and the few things that JSONata has beyond it.
 
-use std::{borrow::Cow, cell::OnceCell, cmp::Ordering, fmt, rc::Rc, slice};
+use std::{borrow::Cow, cell::OnceCell, cmp::Ordering, rc::Rc, slice};
 
 use smallvec::SmallVec;
 
-use super::{Error, Result, budget::Budget, evaluator::Function};
+use super::{Result, budget::Budget, error::out_of_range, evaluator::Function};
 use crate::{Number, Str, Value};
 
 /// 2^53. Below it, a double that is whole is exactly the integer that it seems to be.
 const EXACT_END: f64 = 9_007_199_254_740_992.0;
-/// How much of a value a message shows.
-const SHOWN_BYTES: usize = 4096;
 
 // Without a tag of a whole word, each move is made in odd-sized pieces that stall the processor.
 #[repr(u64)]
@@ -68,6 +66,11 @@ pub(super) fn finite(double: f64) -> Option<Number> {
     // Taking the integer that it prints as means that storing the number, and reading it back, changes nothing.
     let number = Number::from_f64(double)?;
     Some(ryu_js::Buffer::new().format_finite(double).parse::<i64>().map_or(number, Number::from))
+}
+
+/// The number that decimal `text` spells, exactly if it is an integer that fits.
+pub(super) fn parse_decimal(text: &str) -> Option<Number> {
+    text.parse::<i64>().map(Number::from).ok().or_else(|| finite(text.parse().ok()?))
 }
 
 impl Datum {
@@ -145,9 +148,7 @@ impl Datum {
     pub(super) fn numeric(&self) -> Result<Option<&Number>> {
         match self {
             Self::Json(Value::Number(number)) => Ok(Some(number)),
-            Self::NonFinite(double) if double.is_infinite() => {
-                Err(Error::new("D1001", format!("Number out of range: {self}")))
-            }
+            Self::NonFinite(double) if double.is_infinite() => Err(out_of_range(self)),
             _ => Ok(None),
         }
     }
@@ -175,6 +176,12 @@ impl Datum {
         };
         let json = json.iter().map(|(key, member)| (key, Self::Json(member.clone())));
         json.chain(other.iter().map(|(key, member)| (key, member.clone())))
+    }
+
+    /// The items of an array, or the values of an object.
+    pub(super) fn children(&self) -> impl Iterator<Item = Self> {
+        let items = self.is_array().then(|| self.items()).into_iter().flatten();
+        items.chain(self.members().map(|(_, member)| member))
     }
 
     #[inline]
@@ -276,47 +283,6 @@ impl Datum {
             }
             _ => self.as_f64().zip(other.as_f64()).and_then(|(ours, theirs)| ours.partial_cmp(&theirs)),
         })
-    }
-
-    fn show(&self, out: &mut String) {
-        match self {
-            _ if out.len() > SHOWN_BYTES => {}
-            Self::Json(Value::String(text)) => Value::from(&text[..text.ceil_char_boundary(SHOWN_BYTES)]).write_to(out),
-            Self::Json(value) if value.size() <= SHOWN_BYTES || value.depth() == 0 => value.write_to(out),
-            Self::Undefined | Self::NonFinite(_) => out.push_str("null"),
-            Self::Function(_) => out.push_str("\"\""),
-            _ if self.is_array() => {
-                out.push('[');
-                for (position, item) in self.items().take(SHOWN_BYTES).enumerate() {
-                    out.push_str(if position > 0 { "," } else { "" });
-                    item.show(out);
-                }
-                out.push(']');
-            }
-            _ => {
-                out.push('{');
-                for (position, (key, member)) in self.members().take(SHOWN_BYTES).enumerate() {
-                    out.push_str(if position > 0 { "," } else { "" });
-                    Self::from(key.clone()).show(out);
-                    out.push(':');
-                    member.show(out);
-                }
-                out.push('}');
-            }
-        }
-    }
-}
-
-/// As messages show it: JSON, cut short if it is long.
-impl fmt::Display for Datum {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if !self.is_defined() {
-            return formatter.write_str("undefined");
-        }
-        let mut text = String::new();
-        self.show(&mut text);
-        let shown = &text[..text.floor_char_boundary(SHOWN_BYTES)];
-        write!(formatter, "{shown}{}", if shown.len() < text.len() { "…" } else { "" })
     }
 }
 

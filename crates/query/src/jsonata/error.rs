@@ -1,9 +1,12 @@
-//! Why an expression could not be parsed or evaluated.
+//! Why an expression could not be parsed or evaluated, and how messages show values.
 
 use std::{fmt, ops::Range};
 
 use super::datum::Datum;
-use crate::Str;
+use crate::{Str, Value};
+
+/// How much of a value a message shows.
+const SHOWN_BYTES: usize = 4096;
 
 /// Why an expression could not be parsed or evaluated.
 ///
@@ -93,7 +96,54 @@ impl fmt::Display for Error {
 
 impl std::error::Error for Error {}
 
+pub(super) fn out_of_range(number: impl fmt::Display) -> Error {
+    Error::new("D1001", format!("Number out of range: {number}"))
+}
+
 /// `text` as JSONata's messages show it.
 pub(super) fn quoted(text: &str) -> impl fmt::Display + use<> {
     Datum::from(Str::from(text))
+}
+
+impl Datum {
+    fn show(&self, out: &mut String) {
+        match self {
+            _ if out.len() > SHOWN_BYTES => {}
+            Self::Json(Value::String(text)) => Value::from(&text[..text.ceil_char_boundary(SHOWN_BYTES)]).write_to(out),
+            Self::Json(value) if value.size() <= SHOWN_BYTES || value.depth() == 0 => value.write_to(out),
+            Self::Undefined | Self::NonFinite(_) => out.push_str("null"),
+            Self::Function(_) => out.push_str("\"\""),
+            _ if self.is_array() => {
+                out.push('[');
+                for (position, item) in self.items().take(SHOWN_BYTES).enumerate() {
+                    out.push_str(if position > 0 { "," } else { "" });
+                    item.show(out);
+                }
+                out.push(']');
+            }
+            _ => {
+                out.push('{');
+                for (position, (key, member)) in self.members().take(SHOWN_BYTES).enumerate() {
+                    out.push_str(if position > 0 { "," } else { "" });
+                    Self::from(key.clone()).show(out);
+                    out.push(':');
+                    member.show(out);
+                }
+                out.push('}');
+            }
+        }
+    }
+}
+
+/// As messages show it: JSON, cut short if it is long.
+impl fmt::Display for Datum {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if !self.is_defined() {
+            return formatter.write_str("undefined");
+        }
+        let mut text = String::new();
+        self.show(&mut text);
+        let shown = &text[..text.floor_char_boundary(SHOWN_BYTES)];
+        write!(formatter, "{shown}{}", if shown.len() < text.len() { "…" } else { "" })
+    }
 }

@@ -147,12 +147,12 @@ impl StatesField {
     const ALL: [Self; 4] = [Self::Input, Self::Context, Self::Result, Self::ErrorOutput];
 
     /// The field that an expression calls `name`.
-    pub fn named(name: &str) -> Option<Self> {
+    fn named(name: &str) -> Option<Self> {
         Self::ALL.into_iter().find(|field| field.name() == name)
     }
 
     /// What an expression calls this field.
-    pub fn name(self) -> &'static str {
+    fn name(self) -> &'static str {
         match self {
             Self::Input => "input",
             Self::Context => "context",

@@ -135,8 +135,8 @@ impl Path {
     }
 
     /// The variable that the path reads, if it starts at one.
-    pub fn variables(&self) -> impl Iterator<Item = &Str> {
-        if let Root::Variable(name) = &self.root { Some(name) } else { None }.into_iter()
+    pub fn variable(&self) -> Option<&Str> {
+        if let Root::Variable(name) = &self.root { Some(name) } else { None }
     }
 
     /// Whether the path starts at the context object.

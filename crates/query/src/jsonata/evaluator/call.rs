@@ -281,7 +281,6 @@ impl<'a> Evaluator<'a> {
         match &node.kind {
             Kind::Call(call) if is_last_to_act => {
                 self.budget.depth = self.call_depth;
-
                 self.prepare(call, None, context, scope).map(|(function, arguments)| Outcome::Call(function, arguments))
             }
             Kind::Condition(condition) if is_last_to_act => {

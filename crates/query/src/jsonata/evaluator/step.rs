@@ -20,10 +20,8 @@ pub(in crate::jsonata) fn field(context: &Datum, name: &str, budget: &mut Budget
 }
 
 pub(super) fn wildcard(context: &Datum, budget: &mut Budget) -> Result<Datum> {
-    let context = context.unwrapped();
-    let items = context.is_array().then(|| context.items()).into_iter().flatten();
     let (mut found, mut shape) = (Sequence::new(), Shape::Sequence);
-    for child in items.chain(context.members().map(|(_, member)| member)) {
+    for child in context.unwrapped().children() {
         // In JSONata an array among the children makes the result an array, however few its items.
         if child.is_array() {
             shape = Shape::Array;

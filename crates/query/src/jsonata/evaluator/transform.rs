@@ -112,8 +112,7 @@ fn rebuild(datum: &Datum, edits: &Edits, depth: usize, budget: &mut Budget) -> R
     let edited = address(datum).and_then(|place| edits.get(&place)).map(|(_, edited)| edited);
     let (datum, mut is_changed, earlier) = (edited.unwrap_or(datum), edited.is_some(), budget.reserved());
     let mut children = Sequence::new();
-    for child in datum.is_array().then(|| datum.items()).into_iter().flatten().chain(datum.members().map(|(_, it)| it))
-    {
+    for child in datum.children() {
         let rebuilt = rebuild(&child, edits, depth + 1, budget)?;
         is_changed |= rebuilt.is_some();
         budget.push(&mut children, rebuilt.unwrap_or(child))?;

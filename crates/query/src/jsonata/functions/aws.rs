@@ -2,8 +2,7 @@
 
 use super::{Arguments, Definition, cast, define};
 use crate::{
-    Digest,
-    functions::SeededRandom,
+    functions::{Digest, SeededRandom},
     jsonata::{
         Error, Result,
         budget::out_of_memory,

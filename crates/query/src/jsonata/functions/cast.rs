@@ -57,7 +57,7 @@ fn parse_number(text: &str) -> Option<Number> {
         _ => {
             let mantissa = text.strip_prefix('-').unwrap_or(text).split(['e', 'E']).next()?;
             mantissa.split('.').all(|digits| are_digits(digits, 10)).then_some(())?;
-            return text.parse::<i64>().map(Number::from).ok().or_else(|| datum::finite(text.parse().ok()?));
+            return datum::parse_decimal(text);
         }
     };
     let digits = Some(&text[2..]).filter(|digits| are_digits(digits, radix))?;

@@ -1,13 +1,13 @@
 //! Base64 and URL encoding.
 
-use base64::{
-    Engine, alphabet,
-    engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig},
-};
+use base64::Engine;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
 use super::{Arguments, Definition, define};
-use crate::jsonata::{Error, Result, datum::Datum, evaluator::Evaluator};
+use crate::{
+    functions::BASE64,
+    jsonata::{Error, Result, datum::Datum, evaluator::Evaluator},
+};
 
 pub(super) const FUNCTIONS: &[Definition] = &[
     define("base64encode", "s-", base64_encode),
@@ -17,13 +17,6 @@ pub(super) const FUNCTIONS: &[Definition] = &[
     define("decodeUrlComponent", "s-", |evaluator, arguments| decode_url(evaluator, arguments, b"")),
     define("decodeUrl", "s-", |evaluator, arguments| decode_url(evaluator, arguments, DELIMITERS)),
 ];
-
-const BASE64: GeneralPurpose = GeneralPurpose::new(
-    &alphabet::STANDARD,
-    GeneralPurposeConfig::new()
-        .with_decode_padding_mode(DecodePaddingMode::Indifferent)
-        .with_decode_allow_trailing_bits(true),
-);
 
 /// The characters that give a URL its structure.
 const DELIMITERS: &[u8] = b"#$&+,/:;=?@";

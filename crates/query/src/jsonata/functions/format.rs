@@ -6,6 +6,7 @@ use crate::{
     jsonata::{
         Error, Result,
         datum::Datum,
+        error::out_of_range,
         evaluator::Evaluator,
         picture::{IntegerPicture, Symbols, format_decimal},
     },
@@ -17,10 +18,6 @@ pub(super) const FUNCTIONS: &[Definition] = &[
     define("formatInteger", "n-s", format_integer).slow(),
     define("parseInteger", "s-s", parse_integer),
 ];
-
-fn out_of_range(number: &Datum) -> Error {
-    Error::new("D1001", format!("Number out of range: {number}"))
-}
 
 fn finite(number: &Datum) -> Result<&Number> {
     number.numeric()?.ok_or_else(|| out_of_range(number))

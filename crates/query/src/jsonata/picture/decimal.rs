@@ -5,7 +5,7 @@ use std::iter;
 use super::{Grouping, digit_value};
 use crate::{
     Number, Str,
-    jsonata::{Error, Result, budget::Budget, datum::Datum, functions::round_half_even},
+    jsonata::{Error, Result, budget::Budget, datum::Datum, error::out_of_range, functions::round_half_even},
 };
 
 /// No double has a digit other than zero further than this from the point.
@@ -184,7 +184,7 @@ impl<'a> SubPicture<'a> {
         let digits = match number.as_integer() {
             Some(exact) if mantissa == number.as_f64().abs() => exact.unsigned_abs().to_string(),
             _ if mantissa.is_finite() => format!("{:.places$}", round_half_even(mantissa, places as i32)),
-            _ => return Err(Error::new("D1001", format!("Number out of range: {number}"))),
+            _ => return Err(out_of_range(number)),
         };
         let (whole, fraction) = digits.split_once('.').unwrap_or((&digits, ""));
         let (whole, fraction) = (whole.trim_start_matches('0'), fraction.trim_end_matches('0'));

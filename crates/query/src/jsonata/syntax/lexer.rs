@@ -2,7 +2,7 @@
 
 use super::Span;
 use crate::{
-    Number, Value,
+    Value,
     jsonata::{Error, Result, datum, error::quoted, regex::Regex},
 };
 
@@ -123,7 +123,7 @@ impl<'a> Lexer<'a> {
             }
         }
         let text = self.take(length);
-        let number = text.parse::<i64>().map(Number::from).ok().or_else(|| datum::finite(text.parse().ok()?));
+        let number = datum::parse_decimal(text);
         let number = number.ok_or_else(|| Error::new("S0102", format!("Number out of range: {}", quoted(text))))?;
         Ok(Token::Literal(number.into()))
     }

@@ -25,7 +25,6 @@ pub(in crate::jsonata) fn parse(text: &str) -> Result<Program> {
         span: 0..0,
         consumed: 0,
         names: Names::default(),
-
         steps: Steps::default(),
         nesting: 0,
         height: 0,
@@ -47,7 +46,6 @@ struct Parser<'a> {
     /// Where the token before this one ended.
     consumed: usize,
     names: Names,
-
     steps: Steps,
     nesting: usize,
     /// The height of the tallest operand of the expression being parsed.
