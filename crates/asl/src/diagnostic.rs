@@ -64,7 +64,7 @@ impl fmt::Display for Diagnostic {
 pub enum Code {
     /// The text is not JSON or YAML.
     InvalidJsonDescription,
-    /// The text is empty or `null`.
+    /// The text is `null`.
     MissingDescription,
     /// A field is missing, unknown, or has a value that it cannot take.
     SchemaValidationFailed,

@@ -25,5 +25,6 @@ pub use machine::*;
 pub use placeholder::placeholders;
 pub use timestamp::Timestamp;
 
-/// AWS's limit on the characters of a definition's JSON. Whoever takes a definition from a user applies it.
+/// AWS's limit on the characters of a definition's JSON. The compiler holds the compact form to it, and whoever takes
+/// a definition from a user the text as it would be sent.
 pub const MAX_DEFINITION_LENGTH: usize = 1 << 20;

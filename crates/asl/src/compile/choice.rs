@@ -1,7 +1,8 @@
 //! The Choice state and its rules.
 
 use super::Compiler;
-use super::field::{Field, Fields};
+use super::field::Field;
+use super::fields::Fields;
 use super::query::Stage;
 use crate::{Comparison, Condition, Exit, Language, Operand, Pattern, Relation, Rule, Setting, State, TypeTest, Work};
 

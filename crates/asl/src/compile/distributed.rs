@@ -3,7 +3,8 @@
 use stepwell_query::{Object, Str, Value};
 
 use super::Compiler;
-use super::field::{Field, Fields};
+use super::field::Field;
+use super::fields::Fields;
 use super::map::MAX_COUNT;
 use super::query::Stage;
 use crate::{

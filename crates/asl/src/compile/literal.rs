@@ -5,7 +5,8 @@ use std::ops::RangeInclusive;
 use stepwell_query::{Number, Str, Value};
 
 use super::Compiler;
-use super::field::{Field, Fields};
+use super::field::Field;
+use super::fields::Fields;
 use super::query::{Stage, looks_like_path};
 use crate::{Code, Language, Setting, Timestamp};
 

@@ -3,7 +3,8 @@
 use stepwell_query::Value;
 
 use super::Compiler;
-use super::field::{Field, Fields};
+use super::field::Field;
+use super::fields::Fields;
 use super::query::Stage;
 use crate::document::Content;
 use crate::{Kind, Map, State, StateId, Template, Work};

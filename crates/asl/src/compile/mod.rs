@@ -6,6 +6,7 @@
 mod choice;
 mod distributed;
 mod field;
+mod fields;
 mod integrations;
 mod literal;
 mod map;
@@ -29,10 +30,7 @@ use self::report::Report;
 use self::scope::Scope;
 use self::variables::VariableScopes;
 use crate::document::{self, Format, Node};
-use crate::{Code, Diagnostic, Kind, Language, Machine, ServiceCatalog, Span, State, StateId};
-
-/// AWS's limit on a definition, in characters.
-const MAX_SIZE: usize = 1 << 20;
+use crate::{Code, Diagnostic, Kind, Language, MAX_DEFINITION_LENGTH, Machine, ServiceCatalog, Span, State, StateId};
 
 /// How to read a definition.
 #[derive(Clone, Copy, Default)]
@@ -202,9 +200,9 @@ impl<'a> Compiler<'a> {
 
     /// Measures the definition as compact JSON, the least that AWS could be sent.
     fn check_size(&mut self, root: &Field<'a>) {
-        let may_be_large = self.text.len() > MAX_SIZE || self.options.format == Format::Yaml;
-        if may_be_large && root.node.to_value().to_text().chars().count() > MAX_SIZE {
-            self.report.disallowed(root, format!("The definition is longer than {MAX_SIZE} characters"));
+        let may_be_large = self.text.len() > MAX_DEFINITION_LENGTH || self.options.format == Format::Yaml;
+        if may_be_large && root.node.to_value().to_text().chars().count() > MAX_DEFINITION_LENGTH {
+            self.report.disallowed(root, format!("The definition is longer than {MAX_DEFINITION_LENGTH} characters"));
         }
     }
 

@@ -9,7 +9,8 @@ use stepwell_query::jsonpath::{Path, ReferencePath, Root, SyntaxError};
 use stepwell_query::{Object, Str, Value};
 
 use super::Compiler;
-use super::field::{Field, Fields};
+use super::field::Field;
+use super::fields::Fields;
 use super::report::Entry;
 use crate::{Code, Language, Placement, Program, Query, Template};
 

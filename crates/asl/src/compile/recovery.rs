@@ -3,7 +3,7 @@
 use stepwell_query::Str;
 
 use super::Compiler;
-use super::field::Fields;
+use super::fields::Fields;
 use super::literal::MAX_SECONDS;
 use super::query::Stage;
 use crate::{Catcher, ErrorSet, Exit, Retrier};

@@ -4,7 +4,8 @@ use std::mem;
 
 use foldhash::HashMap;
 
-use super::field::{Field, Fields};
+use super::field::Field;
+use super::fields::Fields;
 use super::{Compiler, Purpose};
 use crate::{Code, Exit, Kind, Language, Next, Placement, Span, State, StateId, Work};
 

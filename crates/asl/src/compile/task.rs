@@ -2,7 +2,8 @@
 
 use stepwell_query::Str;
 
-use super::field::{Field, Fields};
+use super::field::Field;
+use super::fields::Fields;
 use super::literal::MAX_SECONDS;
 use super::query::Stage;
 use super::{Compiler, integrations};

@@ -5,7 +5,8 @@ use stepwell_query::intrinsic::Intrinsic;
 use stepwell_query::{Str, Value};
 
 use super::Compiler;
-use super::field::{Field, Fields};
+use super::field::Field;
+use super::fields::Fields;
 use super::query::{Stage, looks_like_path};
 use crate::document::{Content, Member, Node};
 use crate::{Code, Language, Template};

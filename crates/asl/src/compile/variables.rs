@@ -4,7 +4,8 @@ use foldhash::HashSet;
 use stepwell_query::Str;
 
 use super::Compiler;
-use super::field::{Field, Fields};
+use super::field::Field;
+use super::fields::Fields;
 use super::query::Stage;
 use super::report::Report;
 use crate::{Code, Template};

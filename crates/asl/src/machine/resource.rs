@@ -51,7 +51,7 @@ pub enum IntegrationPattern {
 
 impl IntegrationPattern {
     /// What follows the action in the ARN.
-    pub fn suffix(self) -> &'static str {
+    pub(crate) fn suffix(self) -> &'static str {
         match self {
             Self::RequestResponse => "",
             Self::Sync => ".sync",
