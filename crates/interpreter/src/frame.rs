@@ -6,9 +6,10 @@ use serde::{Deserialize, Serialize};
 use stepwell_asl::{Machine, State, StateId};
 use stepwell_query::{Str, Value};
 
+use crate::attempt::OpenTask;
 use crate::bindings::Bindings;
 use crate::fork::Fork;
-use crate::states::{MapRun, OpenTask};
+use crate::states::MapRun;
 use crate::{Attempt, AttemptId, Failure, StateType};
 
 /// Milliseconds since the Unix epoch.

@@ -7,6 +7,8 @@
 //! [`Execution`] is the whole checkpoint, and a [`Turn`] is what it borrows while it advances. The driver speaks to it
 //! in [`Stimulus`] values and hears back in [`Effect`]s and [`Event`]s. A [`StateTest`] runs a single state the same way.
 
+mod attempt;
+mod batcher;
 mod bindings;
 mod decision;
 mod evaluate;
@@ -17,6 +19,7 @@ mod frame;
 mod halt;
 mod history;
 mod identity;
+mod item;
 mod map_run;
 mod milestone;
 mod options;
@@ -26,12 +29,14 @@ mod states;
 mod step;
 mod test_state;
 
+pub use batcher::{Batcher, Batching};
 pub use decision::Decision;
 pub use execution::{Execution, Turn};
 pub use failure::Failure;
 pub use history::{Event, EventKind, Iteration, ScheduledTask, StateType, TaskKind};
 pub use identity::Identity;
-pub use map_run::{Batcher, Batching, Item, ItemSelector, ItemSource, MapRunPlan, Tolerance};
+pub use item::{Item, ItemSelector};
+pub use map_run::{ItemSource, MapRunPlan, Tolerance};
 pub use milestone::{Detail, Milestone, Milestones, Verdict};
 pub use options::{Limits, Options};
 pub use protocol::{Attempt, AttemptId, Effect, Outcome, Stage, Stimulus};

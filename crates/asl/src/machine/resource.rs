@@ -89,6 +89,11 @@ impl Resource {
             Self::Function { .. } | Self::Activity { .. } => IntegrationPattern::RequestResponse,
         }
     }
+
+    /// Whether the task goes on after its call has been answered, to wait for a job or a callback.
+    pub fn outlasts_its_call(&self) -> bool {
+        self.pattern() != IntegrationPattern::RequestResponse
+    }
 }
 
 impl fmt::Display for Resource {

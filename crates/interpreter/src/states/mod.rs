@@ -14,7 +14,6 @@ use stepwell_asl::{State, Work};
 
 pub(crate) use distributed_map::MapRun;
 pub(crate) use map::Items;
-pub(crate) use task::OpenTask;
 
 use crate::frame::Frame;
 use crate::step::{Stepper, Worked};

@@ -1,56 +1,21 @@
-//! The Task state: an attempt, from its scheduling to its result.
+//! The Task state, as far as the scheduling of an attempt.
 
 use std::mem;
 
-use serde::{Deserialize, Serialize};
-use stepwell_asl::{IntegrationPattern, Resource, State, Task, Work};
-use stepwell_query::{MAX_DEPTH, Str, Value};
+use stepwell_asl::{Resource, State, Task};
+use stepwell_query::Value;
 
+use crate::attempt::OpenTask;
 use crate::evaluate::Computed;
 use crate::failure::Problem;
-use crate::frame::{Frame, Millis, Phase};
+use crate::frame::{Frame, Phase};
 use crate::step::{Progress, Stepper, Worked};
-use crate::{Attempt, AttemptId, Detail, Effect, EventKind, Failure, Milestone, ScheduledTask, Stage, Verdict};
-
-/// An attempt that has not ended.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct OpenTask {
-    pub(crate) attempt: Attempt,
-    scheduled_at: Millis,
-    started_at: Option<Millis>,
-    timeout: Option<Timer>,
-    heartbeat: Option<Timer>,
-    /// A callback that came before the reply to the task's own call.
-    pub(crate) early_callback: Option<Result<Value, Failure>>,
-}
-
-/// A timeout, which does not run until its task has started.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-struct Timer {
-    seconds: u32,
-    due: Option<Millis>,
-}
-
-impl Timer {
-    fn new(seconds: u32) -> Self {
-        Self { seconds, due: None }
-    }
-
-    fn extend(&mut self, since: Millis) {
-        self.due = self.due.max(Some(since + Millis::from(self.seconds) * 1000));
-    }
-}
-
-impl OpenTask {
-    pub(crate) fn deadline(&self) -> Option<Millis> {
-        self.timeout.iter().chain(&self.heartbeat).filter_map(|timer| timer.due).min()
-    }
-}
+use crate::{Attempt, Detail, Effect, EventKind, Milestone, ScheduledTask, Stage};
 
 impl<'t> Stepper<'_, 't> {
     pub(super) fn start_task(&mut self, frame: &mut Frame, state: &State, task: &Task) -> Worked<'t> {
         let (id, resource) = (self.new_attempt_id(), &task.resource);
-        let has_token = matches!(resource, Resource::Activity { .. }) || is_submitted_first(resource);
+        let has_token = matches!(resource, Resource::Activity { .. }) || resource.outlasts_its_call();
         frame.visit.token = has_token.then(|| (self.turn.mint_token)(id));
 
         let mut scope = self.scope(frame);
@@ -75,222 +40,13 @@ impl<'t> Stepper<'_, 't> {
         });
         let count = self.execution.invocations.entry(state.name.clone()).or_default();
         let invocation = mem::replace(count, count.saturating_add(1));
-        let token = frame.visit.token.clone();
-        frame.phase = Phase::Task(Box::new(OpenTask {
-            attempt: Attempt {
-                id,
-                state: state.name.clone(),
-                stage: Stage::Scheduled,
-                input,
-                role_arn,
-                token,
-                invocation,
-            },
-            scheduled_at: self.now,
-            started_at: None,
-            timeout: timeout.map(Timer::new),
-            heartbeat: heartbeat.map(Timer::new),
-            early_callback: None,
-        }));
+        let (token, stage) = (frame.visit.token.clone(), Stage::Scheduled);
+        let attempt = Attempt { id, state: state.name.clone(), stage, input, role_arn, token, invocation };
+        frame.phase = Phase::Task(OpenTask::new(attempt, self.now, timeout, heartbeat));
         self.turn.effects.push(Effect::Schedule(id));
         self.reach(Detail::Tasks, |_| Milestone::TaskScheduled { state: state.name.clone() });
         Ok(Progress::Blocked)
     }
-
-    pub(crate) fn note_ended(&mut self, frame: &Frame, task: &OpenTask, verdict: Verdict) {
-        self.reach(Detail::Tasks, |stepper| Milestone::TaskEnded {
-            state: task.attempt.state.clone(),
-            visit: frame.visit.event_id,
-            attempt: task.attempt.id,
-            period: task.scheduled_at..stepper.now,
-            started_at: task.started_at,
-            verdict,
-        });
-    }
-
-    pub(crate) fn task_started(&mut self, id: AttemptId, worker: Option<Str>) -> bool {
-        self.change_task(id, |task| task.attempt.stage == Stage::Scheduled, |call| call.start(worker))
-    }
-
-    pub(crate) fn task_submitted(&mut self, id: AttemptId, output: Value) -> bool {
-        self.change_task(id, |task| !matches!(task.attempt.stage, Stage::Submitted(_)), |call| call.submit(output))
-    }
-
-    pub(crate) fn task_finished(&mut self, id: AttemptId, result: Result<Value, Failure>) -> bool {
-        self.change_task(id, |_| true, |call| call.finish(result))
-    }
-
-    pub(crate) fn task_called_back(&mut self, id: AttemptId, result: Result<Value, Failure>) -> bool {
-        self.change_task(id, |task| task.early_callback.is_none(), |call| call.call_back(result))
-    }
-
-    /// Gives the attempt a full heartbeat interval from `since`.
-    pub(crate) fn extend_heartbeat(&mut self, id: AttemptId, since: Millis) -> bool {
-        self.change_task(id, |_| true, |call| call.extend_heartbeat(since))
-    }
-
-    pub(crate) fn extend_heartbeats(&mut self, since: Millis) -> bool {
-        let ids: Vec<_> = self.execution.attempts().map(|attempt| attempt.id).collect();
-        let is_running = |task: &OpenTask| task.heartbeat.is_some_and(|timer| timer.due.is_some());
-        ids.into_iter().filter(|id| self.change_task(*id, is_running, |call| call.extend_heartbeat(since))).count() > 0
-    }
-
-    pub(crate) fn task_timed_out(&mut self, frame: &mut Frame, task: Box<OpenTask>) -> Phase {
-        match self.resource_of(frame) {
-            Some(resource) => Call { stepper: self, frame, task, resource }.time_out(),
-            None => Phase::Starting,
-        }
-    }
-
-    /// Changes an open attempt, if `applies` to it.
-    fn change_task(
-        &mut self,
-        id: AttemptId,
-        applies: impl FnOnce(&OpenTask) -> bool,
-        change: impl FnOnce(Call<'_, '_, 't>) -> Phase,
-    ) -> bool {
-        let Some(mut frame) = self.execution.frames.take_awaiting(id) else { return false };
-        let (phase, is_changed) = match (mem::take(&mut frame.phase), self.resource_of(&frame)) {
-            (Phase::Task(task), Some(resource)) if applies(&task) => {
-                (change(Call { stepper: self, frame: &mut frame, task, resource }), true)
-            }
-            (phase, _) => (phase, false),
-        };
-        frame.phase = phase;
-        self.execution.frames.park(frame);
-        is_changed
-    }
-
-    fn resource_of(&self, frame: &Frame) -> Option<&'t Resource> {
-        if let Work::Task(task) = &frame.visit.state(self.machine)?.work { Some(&task.resource) } else { None }
-    }
-}
-
-/// An open attempt while something happens to it. Each method gives its frame's next phase.
-struct Call<'c, 's, 't> {
-    stepper: &'c mut Stepper<'s, 't>,
-    frame: &'c mut Frame,
-    task: Box<OpenTask>,
-    resource: &'t Resource,
-}
-
-impl Call<'_, '_, '_> {
-    fn start(mut self, worker: Option<Str>) -> Phase {
-        self.ensure_started(worker);
-        Phase::Task(self.task)
-    }
-
-    fn ensure_started(&mut self, worker: Option<Str>) {
-        let task = &mut *self.task;
-        if task.attempt.stage == Stage::Scheduled {
-            (task.attempt.stage, task.started_at) = (Stage::Started, Some(self.stepper.now));
-            self.stepper.reach(Detail::Tasks, |stepper| Milestone::TaskStarted {
-                state: task.attempt.state.clone(),
-                waited: stepper.now - task.scheduled_at,
-            });
-            task.timeout.iter_mut().chain(&mut task.heartbeat).for_each(|timer| timer.extend(self.stepper.now));
-            self.stepper.chain(self.frame, || EventKind::TaskStarted { task: self.resource.into(), worker });
-        }
-    }
-
-    fn submit(mut self, output: Value) -> Phase {
-        self.ensure_started(None);
-        self.task.attempt.stage = Stage::Submitted(output.clone());
-        self.stepper.chain(self.frame, || EventKind::TaskSubmitted { task: self.resource.into(), output });
-        match self.task.early_callback.take() {
-            Some(result) => self.call_back(result),
-            None => Phase::Task(self.task),
-        }
-    }
-
-    fn call_back(mut self, result: Result<Value, Failure>) -> Phase {
-        if self.awaits_submission() {
-            self.task.early_callback = Some(result);
-            return Phase::Task(self.task);
-        }
-        if matches!(self.resource.pattern(), IntegrationPattern::Sync | IntegrationPattern::SyncJson) {
-            self.stepper.turn.effects.push(Effect::Cancel(self.task.attempt.clone()));
-        }
-        self.end(result)
-    }
-
-    fn finish(mut self, result: Result<Value, Failure>) -> Phase {
-        // A callback proves that the call arrived, whatever became of its reply.
-        if let Some(result) = self.task.early_callback.take() {
-            return self.end(result);
-        }
-        match result {
-            Err(failure) if failure.is(Failure::RUNTIME) && self.task.attempt.stage == Stage::Scheduled => {
-                self.stepper.note_ended(self.frame, &self.task, Verdict::from(&failure));
-                let problem = Problem::Runtime(failure.cause.unwrap_or_default().to_string());
-                Phase::Failed(problem.into_failure(&self.frame.visit.name, self.frame.visit.event_id))
-            }
-            Err(failure) if self.awaits_submission() => {
-                self.ensure_started(None);
-                let event = || EventKind::TaskSubmitFailed { task: self.resource.into(), failure: failure.clone() };
-                self.stepper.chain(self.frame, event);
-                self.stepper.note_ended(self.frame, &self.task, Verdict::from(&failure));
-                Phase::Failed(failure)
-            }
-            result => self.end(result),
-        }
-    }
-
-    fn extend_heartbeat(mut self, since: Millis) -> Phase {
-        self.task.heartbeat.iter_mut().filter(|timer| timer.due.is_some()).for_each(|timer| timer.extend(since));
-        Phase::Task(self.task)
-    }
-
-    fn time_out(mut self) -> Phase {
-        self.stepper.turn.effects.push(Effect::Cancel(self.task.attempt.clone()));
-        if let Some(result) = self.task.early_callback.take() {
-            return self.end(result);
-        }
-        let event = || EventKind::TaskTimedOut { task: self.resource.into(), failure: Failure::timeout() };
-        self.stepper.chain(self.frame, event);
-        if self.task.timeout.and_then(|timer| timer.due) == self.task.deadline() {
-            self.stepper.note_ended(self.frame, &self.task, Verdict::TimedOut);
-            Phase::Failed(Failure::timeout())
-        } else {
-            self.stepper.note_ended(self.frame, &self.task, Verdict::HeartbeatTimedOut);
-            Phase::MissedHeartbeat
-        }
-    }
-
-    fn end(mut self, result: Result<Value, Failure>) -> Phase {
-        self.ensure_started(None);
-        let Self { stepper, frame, task, resource } = self;
-        let result = result.and_then(|output| {
-            if output.size() <= stepper.turn.options.limits.payload && output.depth() <= MAX_DEPTH {
-                return Ok(output);
-            }
-            Err(Failure::data_limit_exceeded(&match resource {
-                Resource::Service(service) => service.resource_type(),
-                Resource::Function { arn } | Resource::Activity { arn } => arn.clone(),
-            }))
-        });
-        stepper.note_ended(frame, &task, result.as_ref().map_or_else(Verdict::from, |_| Verdict::Succeeded));
-        match result {
-            Ok(output) => {
-                stepper.scope(frame).inspect(|inspection| &mut inspection.result, &output);
-                stepper.chain(frame, || EventKind::TaskSucceeded { task: resource.into(), output: output.clone() });
-                Phase::Succeeded(output)
-            }
-            Err(failure) => {
-                stepper.chain(frame, || EventKind::TaskFailed { task: resource.into(), failure: failure.clone() });
-                Phase::Failed(failure)
-            }
-        }
-    }
-
-    fn awaits_submission(&self) -> bool {
-        is_submitted_first(self.resource) && !matches!(self.task.attempt.stage, Stage::Submitted(_))
-    }
-}
-
-/// Whether the task outlasts its call, to wait for a job or a callback.
-fn is_submitted_first(resource: &Resource) -> bool {
-    resource.pattern() != IntegrationPattern::RequestResponse
 }
 
 /// What AWS refuses before it schedules anything: API Gateway's headers and query parameters must be lists.

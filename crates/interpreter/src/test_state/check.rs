@@ -2,7 +2,7 @@
 
 use std::iter;
 
-use stepwell_asl::{IntegrationPattern, Machine, Resource, State, Work};
+use stepwell_asl::{Machine, Resource, State, Work};
 use stepwell_query::{Str, Value};
 
 use super::StateTest;
@@ -113,7 +113,7 @@ impl StateTest {
 }
 
 fn waits(state: &State) -> bool {
-    matches!(&state.work, Work::Task(task) if task.resource.pattern() != IntegrationPattern::RequestResponse)
+    matches!(&state.work, Work::Task(task) if task.resource.outlasts_its_call())
 }
 
 fn check_context(context: &Value, state: &State) -> Result<(), String> {

@@ -1,0 +1,113 @@
+//! An item of a Map state, and what its `ItemSelector` makes of it.
+
+use fastrand::Rng;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use stepwell_asl::{Machine, Template, Work};
+use stepwell_query::{Object, Str, Value};
+
+use crate::bindings::Bindings;
+use crate::evaluate::{Context, Scope};
+use crate::failure::Problem;
+use crate::{Failure, Limits};
+
+/// What `Map.Item` holds in the context object.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Item {
+    /// Its position, from 0.
+    pub index: u64,
+    /// The item itself.
+    pub value: Value,
+    /// Its key, if the items are the members of an object.
+    pub key: Option<Str>,
+    /// `STATE_DATA`, or the S3 URI that it was read from.
+    pub source: Str,
+}
+
+impl Item {
+    /// The items of an array or object from the state's data.
+    pub fn all_of(items: &Value) -> impl Iterator<Item = Self> {
+        let elements = items.as_array().into_iter().flatten().map(|value| (None, value));
+        let members = items.as_object().into_iter().flatten().map(|(key, value)| (Some(key.clone()), value));
+        (0..)
+            .zip(elements.chain(members))
+            .map(|(index, (key, value))| Self { key, ..Self::given(index, value.clone()) })
+    }
+
+    pub(crate) fn given(index: u64, value: Value) -> Self {
+        Self { index, value, key: None, source: "STATE_DATA".into() }
+    }
+
+    /// What a child sees of this item when there is no `ItemSelector`.
+    pub fn unselected(self) -> Value {
+        match self.key {
+            Some(key) => Value::object([("Key", key.into()), ("Value", self.value)]),
+            None => self.value,
+        }
+    }
+
+    /// The context object's `Map`.
+    pub(crate) fn into_context(self) -> Value {
+        let members = [("Index", self.index.into()), ("Value", self.value), ("Source", self.source.into())];
+        let key = self.key.map(|key| ("Key", key.into()));
+        Value::object([("Item", Value::object(members.into_iter().chain(key)))])
+    }
+}
+
+/// A Map state's `ItemSelector` with all that it may read, so that it can be applied long after the state began.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ItemSelector {
+    pub(crate) state: Str,
+    pub(crate) entered_event_id: u64,
+    pub(crate) input: Value,
+    pub(crate) variables: Bindings,
+    /// Absent if the state does not read it.
+    pub(crate) context: Option<Object>,
+}
+
+impl ItemSelector {
+    /// What a child sees of `item`. `machine` is the one that holds the Map state.
+    pub fn apply(
+        &self,
+        item: Item,
+        machine: &Machine,
+        limits: &Limits,
+        now: Timestamp,
+        random: &mut Rng,
+    ) -> Result<Value, Failure> {
+        let template = machine.find(&self.state).and_then(|state| match &state.work {
+            Work::Map(map) => map.item_selector.as_ref(),
+            _ => None,
+        });
+        let template = template.ok_or_else(|| Problem::Runtime("The state has no ItemSelector.".into()));
+        template
+            .and_then(|template| self.select(template, item, limits, now, random))
+            .map_err(|problem| problem.into_failure(&self.state, self.entered_event_id))
+    }
+
+    pub(crate) fn select(
+        &self,
+        template: &Template,
+        item: Item,
+        limits: &Limits,
+        now: Timestamp,
+        random: &mut Rng,
+    ) -> Result<Value, Problem> {
+        let context = self.context.as_ref().map(|context| context.with("Map", item.into_context()));
+        let mut scope = Scope {
+            state: &self.state,
+            input: &self.input,
+            result: None,
+            error_output: None,
+            variables: &self.variables,
+            context: Context::given(context.into()),
+            limits,
+            now,
+            random,
+            inspection: None,
+        };
+        let selected = scope.template(template, &self.input)?;
+        scope.check_size(&selected)?;
+        Ok(selected)
+    }
+}
