@@ -130,9 +130,10 @@ impl<'t> Stepper<'_, 't> {
             None => EventKind::ParallelStateStarted,
         });
         for (&index, &id) in &fork.running {
+            let Some(branch) = self.execution.frames.take(id) else { continue };
             let started = || EventKind::MapIterationStarted(Iteration { name: state.name.clone(), index });
             let previous = if fork.items.is_some() { self.record(frame.last_event, started) } else { frame.last_event };
-            self.resume(id, previous);
+            self.resume(branch, previous);
         }
         self.carry_on(frame, state, fork, frame.last_event)
     }

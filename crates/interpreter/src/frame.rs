@@ -212,10 +212,6 @@ impl Frames {
         self.attempts.clear();
     }
 
-    pub(crate) fn get(&self, id: FrameId) -> Option<&Frame> {
-        self.by_id.get(&id).map(Box::as_ref)
-    }
-
     pub(crate) fn has_ready(&self) -> bool {
         !self.ready.is_empty()
     }
@@ -225,7 +221,7 @@ impl Frames {
     }
 
     pub(crate) fn attempt(&self, id: AttemptId) -> Option<&Attempt> {
-        match &self.get(*self.attempts.get(&id)?)?.phase {
+        match &self.by_id.get(self.attempts.get(&id)?)?.phase {
             Phase::Task(task) => Some(&task.attempt),
             _ => None,
         }

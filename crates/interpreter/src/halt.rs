@@ -112,30 +112,33 @@ impl Stepper<'_, '_> {
 
     /// Whether the execution is recent enough is for the driver to judge.
     pub(crate) fn redrive(&mut self) -> bool {
-        let execution = &*self.execution;
-        if matches!(execution.outcome, None | Some(Outcome::Succeeded(_)))
-            || execution.event_count + 1 >= self.history_limit()
-            || execution.frames.get(FrameId::ROOT).is_none()
+        if matches!(self.execution.outcome, None | Some(Outcome::Succeeded(_)))
+            || self.execution.event_count + 1 >= self.history_limit()
         {
             return false;
+        }
+        let Some(mut root) = self.execution.frames.take(FrameId::ROOT) else { return false };
+        // After this error AWS runs all of a Parallel or an inline Map again, the parts that succeeded too.
+        if let Some(Outcome::Failed(failure)) = self.execution.outcome.take()
+            && failure.is(Failure::DATA_LIMIT_EXCEEDED)
+        {
+            self.execution.frames.discard(mem::take(&mut root.phase));
         }
         let origin = &mut self.execution.origin;
         origin.redrive_count += 1;
         origin.redriven_at = Some(self.now);
         let redrive_count = origin.redrive_count;
-        self.execution.outcome = None;
         self.execution.failed_state = None;
         self.execution.transitions += 1;
         self.start_clock();
         let redriven = self.record(self.execution.event_count, || EventKind::ExecutionRedriven { redrive_count });
         self.reach(Detail::Tasks, |_| Milestone::Redriven);
-        self.resume(FrameId::ROOT, redriven);
+        self.resume(root, redriven);
         true
     }
 
     /// Wakes a halted frame. One that has branches wakes them in its own step.
-    pub(crate) fn resume(&mut self, id: FrameId, previous_event_id: u64) {
-        let Some(mut frame) = self.execution.frames.take(id) else { return };
+    pub(crate) fn resume(&mut self, mut frame: Box<Frame>, previous_event_id: u64) {
         frame.last_event = previous_event_id;
         frame.visit.retries = Retries::default();
         match frame.visit.state(self.machine) {

@@ -62,3 +62,18 @@ every branch runs again after too large an output:
   tasks: {A: [{return: aaaaaaaaaa}, {return: a}], B: [{return: bbbbbbbbbb}, {return: b}]}
   redrive_at: [1]
   expect: {output: [a, b]}
+
+after too large a payload, the branches that succeeded run again too:
+  payload_limit: 10
+  definition:
+    StartAt: Both
+    States:
+      Both:
+        Type: Parallel
+        Branches:
+          - {StartAt: A, States: {A: {Type: Task, Resource: "arn:aws:lambda:eu-west-1:123456789012:function:A", End: true}}}
+          - {StartAt: B, States: {B: {Type: Task, Resource: "arn:aws:lambda:eu-west-1:123456789012:function:B", End: true}}}
+        End: true
+  tasks: {A: [{return: 1}, {return: 2}], B: [{return: far too long, after: 1}, {return: 3}]}
+  redrive_at: [5]
+  expect: {output: [2, 3], scheduled_at: [0, 0, 5, 5]}
