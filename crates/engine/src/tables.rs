@@ -16,8 +16,8 @@ use crate::Record;
 pub(crate) const NAMES: Table<Str, u64> = Table::new(Space::Names);
 /// A packed [`Record`] by execution id. Once the execution has succeeded, the tail of its history follows.
 pub(crate) const RECORDS: Table<u64, Blob> = Table::new(Space::Executions);
-/// By execution id, for as long as the execution can run or be redriven.
-pub(crate) const CHECKPOINTS: Table<u64, Checkpoint> = Table::new(Space::Checkpoints);
+/// The packed tail of the history and [`Execution`] by execution id, for as long as it can run or be redriven.
+pub(crate) const CHECKPOINTS: Table<u64, Blob> = Table::new(Space::Checkpoints);
 /// Packed runs of events, by the [`row`] of their first event's id.
 ///
 /// The last few events, the tail, travel with the checkpoint or the final record instead. They share its values, and a
@@ -43,27 +43,17 @@ pub(crate) fn rows_of(table: Table<u64, Blob>, execution: u64) -> Scan<u64, Blob
     table.all().from(&row(execution, 0)).before(&row(execution + 1, 0))
 }
 
-/// The packed tail of the history and [`Execution`], and what its driver needs in order to write the next one.
-pub(crate) struct Checkpoint {
-    pub(crate) execution: Vec<u8>,
-    pub(crate) timer: i64,
-    pub(crate) part_count: u32,
+/// Ends a checkpoint with what its driver needs in order to write the next one.
+pub(crate) fn checkpoint(mut packed: Vec<u8>, timer: i64, part_count: u32) -> Blob {
+    packed.extend(timer.to_le_bytes());
+    packed.extend(part_count.to_le_bytes());
+    Blob(packed)
 }
 
-impl stepwell_store::Record for Checkpoint {
-    fn to_bytes(&self) -> Vec<u8> {
-        [&self.execution[..], &self.timer.to_le_bytes(), &self.part_count.to_le_bytes()].concat()
-    }
-
-    fn from_bytes(bytes: Vec<u8>) -> Result<Self> {
-        let split = || {
-            let (rest, part_count) = bytes.split_last_chunk()?;
-            let (execution, timer) = rest.split_last_chunk()?;
-            let (timer, part_count) = (i64::from_le_bytes(*timer), u32::from_le_bytes(*part_count));
-            Some(Self { execution: execution.to_vec(), timer, part_count })
-        };
-        split().ok_or_else(|| Error::Damaged("a checkpoint is cut short".to_owned()))
-    }
+/// The timer and the part count at the end of a [`checkpoint`].
+fn end_of(checkpoint: &[u8]) -> Option<(i64, u32)> {
+    let (rest, part_count) = checkpoint.split_last_chunk()?;
+    Some((i64::from_le_bytes(*rest.last_chunk()?), u32::from_le_bytes(*part_count)))
 }
 
 /// A checkpoint that has been read back.
@@ -102,22 +92,19 @@ impl<'a> Reader<'a> {
 
     /// The events that are not in [`HISTORY`]. Any that come before them are, by the time this returns.
     pub(crate) async fn tail(&mut self) -> Result<Vec<Event>> {
-        if let Some(checkpoint) = self.store.get(CHECKPOINTS, &self.id).await? {
-            return self.unpack(&checkpoint.execution).await;
+        if let Some(Blob(checkpoint)) = self.store.get(CHECKPOINTS, &self.id).await? {
+            return self.unpack(&checkpoint).await;
         }
         let Some(Blob(blob)) = self.store.get(RECORDS, &self.id).await? else { return Ok(Vec::new()) };
         Ok(self.unpack::<(Record, _)>(&blob).await?.1)
     }
 
     pub(crate) async fn checkpoint(mut self) -> Result<Option<Resumed>> {
-        let Some(checkpoint) = self.store.get(CHECKPOINTS, &self.id).await? else { return Ok(None) };
-        let (tail, execution) = self.unpack(&checkpoint.execution).await?;
-        Ok(Some(Resumed {
-            tail,
-            execution,
-            timer: checkpoint.timer,
-            packer: self.unpacker.into_packer(checkpoint.part_count),
-        }))
+        let Some(Blob(checkpoint)) = self.store.get(CHECKPOINTS, &self.id).await? else { return Ok(None) };
+        let (timer, part_count) =
+            end_of(&checkpoint).ok_or_else(|| Error::Damaged("a checkpoint is cut short".into()))?;
+        let (tail, execution) = self.unpack(&checkpoint).await?;
+        Ok(Some(Resumed { tail, execution, timer, packer: self.unpacker.into_packer(part_count) }))
     }
 
     /// `T` may be only the first of the things that `blob` holds.

@@ -6,7 +6,10 @@
 //! A [`Packer`] carries that sharing across the blobs of one execution. It moves each large value into a *part*, a
 //! blob of its own that is stored once and that later blobs refer to by number.
 
-use std::{cell::RefCell, mem};
+use std::{
+    cell::{Cell, RefCell},
+    mem,
+};
 
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
@@ -21,6 +24,12 @@ pub const MAX_PARTS: u32 = 1 << 20;
 
 /// Up to this size, text is more compact than entries for the children.
 const TEXT_SIZE: usize = 192;
+
+/// The buffers of a larger blob are not kept for the next.
+const SPARE_SIZE: usize = 64 << 10;
+
+/// Room at the end of a blob, so that its owner can add a few numbers without moving it.
+const SLACK: usize = 32;
 
 /// Bytes that are not what [`pack`] wrote for the type asked for.
 #[derive(Debug, thiserror::Error)]
@@ -46,6 +55,8 @@ enum Entry<'a> {
 thread_local! {
     static WRITING: RefCell<Option<Writer>> = const { RefCell::new(None) };
     static READING: RefCell<Option<Reader>> = const { RefCell::new(None) };
+    /// The last blob's table and body, emptied. Their memory is still in the processor's cache.
+    static SPARE: Cell<(Table, Vec<u8>)> = Cell::default();
 }
 
 /// Packs `subject` into a blob that needs no parts.
@@ -187,23 +198,21 @@ struct Table {
 }
 
 impl Table {
-    /// One that a usual blob fills without its growing.
-    fn roomy() -> Self {
-        let seen = HashMap::with_capacity_and_hasher(24, Default::default());
-        Self { entries: Vec::with_capacity(8 << 10), seen, ..Self::default() }
-    }
-
     fn push(&mut self, entry: &Entry<'_>) -> u32 {
         self.entries = append(entry, mem::take(&mut self.entries));
         self.count += 1;
         self.count - 1
     }
 
-    fn into_blob(self, body: &[u8]) -> Vec<u8> {
-        let mut blob =
-            append(&(self.needs, self.entries.len()), Vec::with_capacity(self.entries.len() + body.len() + 8));
-        blob.extend_from_slice(&self.entries);
+    /// The blob of this table and `body`, which leaves the table empty.
+    fn take_blob(&mut self, body: &[u8]) -> Vec<u8> {
+        let blob = Vec::with_capacity(self.entries.len() + body.len() + SLACK);
+        let mut blob = append(&(&self.needs, self.entries.len()), blob);
+        blob.append(&mut self.entries);
         blob.extend_from_slice(body);
+        self.needs.clear();
+        self.seen.clear();
+        self.count = 0;
         blob
     }
 }
@@ -247,7 +256,7 @@ impl Writer {
         }
         let outer = mem::take(&mut self.table);
         let index = self.define(value);
-        let part = mem::replace(&mut self.table, outer).into_blob(&append(&index, Vec::new()));
+        let part = mem::replace(&mut self.table, outer).take_blob(&append(&index, Vec::new()));
         let packer = self.packer.as_mut()?;
         let number = packer.part_count;
         packer.part_count += 1;
@@ -291,11 +300,16 @@ impl Writer {
 }
 
 fn write<T: Serialize + ?Sized>(subject: &T, packer: Option<Packer>) -> (Vec<u8>, Option<Packer>) {
-    let outer =
-        WRITING.replace(Some(Writer { table: Table::roomy(), packer, scratch: String::with_capacity(TEXT_SIZE) }));
-    let body = append(subject, Vec::with_capacity(2 << 10));
-    let writer = WRITING.replace(outer).expect("it was set above");
-    (writer.table.into_blob(&body), writer.packer)
+    let (table, body) = SPARE.take();
+    let outer = WRITING.replace(Some(Writer { table, packer, scratch: String::with_capacity(TEXT_SIZE) }));
+    let mut body = append(subject, body);
+    let Writer { mut table, packer, .. } = WRITING.replace(outer).expect("it was set above");
+    let blob = table.take_blob(&body);
+    if blob.len() <= SPARE_SIZE {
+        body.clear();
+        SPARE.set((table, body));
+    }
+    (blob, packer)
 }
 
 fn append<T: Serialize + ?Sized>(subject: &T, bytes: Vec<u8>) -> Vec<u8> {

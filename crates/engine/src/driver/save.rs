@@ -13,7 +13,7 @@ use crate::{
     Log, Notice, Record,
     catalog::LogLevel,
     listing::Place,
-    tables::{AT_ONCE, CHECKPOINTS, Checkpoint, HISTORY, NAMES, PARTS, RECORDS, TIMERS, row},
+    tables::{AT_ONCE, CHECKPOINTS, HISTORY, NAMES, PARTS, RECORDS, TIMERS, checkpoint, row},
 };
 
 /// The most events in one row, which is the most that reading a page unpacks in vain.
@@ -128,8 +128,8 @@ impl Live {
             }
             return;
         }
-        let execution = self.stored.packer.pack(&(&self.stored.tail, &self.execution));
-        step.batch.put(CHECKPOINTS, &id, &Checkpoint { execution, timer, part_count: self.stored.packer.part_count() });
+        let packed = self.stored.packer.pack(&(&self.stored.tail, &self.execution));
+        step.batch.put(CHECKPOINTS, &id, &checkpoint(packed, timer, self.stored.packer.part_count()));
         self.stored.timer = Some(timer);
     }
 
