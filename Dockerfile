@@ -9,7 +9,6 @@ COPY --from=node /usr/local /opt/node
 ENV PATH=/opt/node/bin:$PATH STEPWELL_CONSOLE=require
 WORKDIR /source
 COPY Cargo.toml Cargo.lock ./
-COPY .cargo .cargo
 COPY scripts/notices scripts/
 COPY console console
 COPY crates crates

@@ -13,7 +13,7 @@ use crate::{
 /// The most batches in one transaction, which bounds how long each waits for the others.
 const GROUP_LIMIT: usize = 1024;
 
-const GATHERING_ROUNDS: usize = 4;
+const GATHERING_ROUNDS: usize = 2;
 
 struct Request {
     batch: Batch,

@@ -1,5 +1,7 @@
 //! All that a database has to do.
 
+use std::ops::Bound;
+
 use stepwell_query::Str;
 use tokio::sync::broadcast;
 
@@ -25,6 +27,11 @@ impl Range {
     /// The lowest key that is too high. No key reaches the default: text has no such byte, nor a key so many integers.
     pub(crate) fn end(&self) -> &[u8] {
         self.end.as_deref().unwrap_or(&[u8::MAX; 64])
+    }
+
+    /// Its ends, in order even if it is empty.
+    pub(crate) fn bounds(&self) -> (Bound<&[u8]>, Bound<&[u8]>) {
+        (Bound::Included(&self.start), Bound::Excluded(self.end().max(&self.start)))
     }
 
     /// The lowest `limit` keys.

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use stepwell_query::Str;
 
-use crate::{Key, Record, Space, Table, record};
+use crate::{Error, Key, Record, Result, Space, Table, record};
 
 /// Writes that are applied together, in order, provided that every guard holds.
 #[derive(Clone, Debug, Default)]
@@ -39,6 +39,15 @@ pub struct Write {
     pub value: Option<Vec<u8>>,
 }
 
+/// A [`Write`], borrowed.
+pub(crate) type Change<'a> = (Space, &'a [u8], Option<&'a [u8]>);
+
+impl Write {
+    pub(crate) fn as_change(&self) -> Change<'_> {
+        (self.space, &self.key, self.value.as_deref())
+    }
+}
+
 impl Batch {
     /// Inserts or replaces the record at `key`.
     pub fn put<K: Key, R: Record>(&mut self, table: Table<K, R>, key: &K, record: &R) {
@@ -70,5 +79,20 @@ impl Batch {
     /// Whether there is nothing to write.
     pub fn is_empty(&self) -> bool {
         self.writes.is_empty()
+    }
+
+    /// Compares each guard with what `get` finds.
+    pub(crate) fn check_guards(&self, get: impl Fn(Space, &[u8]) -> Result<Option<Vec<u8>>>) -> Result<()> {
+        for Guard { space, key, value } in &self.guards {
+            if get(*space, key)? != *value {
+                return Err(Error::Conflict);
+            }
+        }
+        Ok(())
+    }
+
+    /// Brings the writes to each space together. Those to one row keep their order.
+    pub(crate) fn sort(&mut self) {
+        self.writes.sort_by_key(|write| write.space);
     }
 }

@@ -2,7 +2,7 @@
 //! durable write.
 //!
 //! The store makes no decisions and does not know what a row means. Its users declare their own typed [`Table`]s, and
-//! keep their own indexes, so a database needs no more SQL than the three methods of [`Backend`].
+//! keep their own indexes, so a database needs no more SQL than the few methods of [`Backend`].
 //!
 //! [`Store`] reads, and commits a [`Batch`].
 
@@ -52,7 +52,7 @@ impl Store {
 
     /// A new store that ends with the process.
     pub fn memory() -> Result<Self> {
-        sqlite::Sqlite::in_memory().map(Self::new)
+        sqlite::Memory::new().map(Self::new)
     }
 
     /// A store on any backend.

@@ -36,7 +36,7 @@ pub(crate) enum Keys {
     Numbers,
 }
 
-// The order is part of the stored format: PostgreSQL's commit function knows a space by its position.
+// The order is part of the stored format: the redo log and PostgreSQL know a space by its position.
 spaces! {
     /// The last id given to a state machine.
     MachineIds = "machine_ids", Bytes;

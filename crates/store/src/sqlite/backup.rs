@@ -1,9 +1,11 @@
 //! Copying a store that a server may be writing to.
 
-use std::{fs::File, io, path::Path};
+use std::{io, path::Path};
 
-use super::{file, sql};
-use crate::{Error, Result};
+use rusqlite::OpenFlags;
+
+use super::{file, redo, sql};
+use crate::{Error, Result, error::check_format};
 
 /// Writes the store at `source`, as it is at one moment, to the new file `target`, which appears whole or not at all.
 pub(crate) fn back_up(source: &Path, target: &Path) -> Result<()> {
@@ -13,7 +15,9 @@ pub(crate) fn back_up(source: &Path, target: &Path) -> Result<()> {
     // SQLite says only that it is "unable to open" a file that is missing.
     source.metadata()?;
     let reader = file::open_reader(source)?;
-    sql::format_version(&reader)?.ok_or(Error::Foreign)?;
+    check_format(sql::format_version(&reader)?.ok_or(Error::Foreign)?)?;
+    // First, because a commit leaves the log only after it has reached the database.
+    let log = redo::Contents::read(source)?;
 
     let target = std::path::absolute(target)?;
     let directory = target.parent().unwrap_or(&target);
@@ -21,10 +25,11 @@ pub(crate) fn back_up(source: &Path, target: &Path) -> Result<()> {
     let copy = tempfile::NamedTempFile::with_prefix_in(".stepwell-backup-", directory)?;
     let name = copy.path().to_str().ok_or_else(|| io::Error::other("the path is not Unicode"))?;
     reader.execute("VACUUM INTO ?1", [name])?;
+    let mut writer = file::connect(copy.path(), OpenFlags::SQLITE_OPEN_READ_WRITE)?;
+    let unfolded = log.since(sql::first_unfolded(&writer)?);
+    sql::commit(&mut writer, unfolded.changes(), Some(redo::new_series()?))?;
+    drop(writer);
     copy.as_file().sync_all()?;
     copy.persist_noclobber(&target).map_err(io::Error::from)?;
-    if cfg!(unix) {
-        File::open(directory)?.sync_all()?;
-    }
-    Ok(())
+    Ok(file::sync_folder_of(&target)?)
 }

@@ -2,6 +2,7 @@
 
 use std::{
     fs::{File, OpenOptions, TryLockError},
+    io,
     path::Path,
 };
 
@@ -17,7 +18,7 @@ const WRITER_SETTINGS: &str = "
     PRAGMA synchronous = FULL;
     PRAGMA fullfsync = ON;
     PRAGMA cache_size = -8000;
-    PRAGMA wal_autocheckpoint = 2000;
+    PRAGMA wal_autocheckpoint = 500;
     PRAGMA journal_size_limit = 33554432;
 ";
 
@@ -44,20 +45,29 @@ pub(super) fn open_writer(path: &Path) -> Result<(Connection, File)> {
 
 pub(super) fn open_reader(path: &Path) -> Result<Connection> {
     let connection = connect(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
-    // Each commit empties the cache, which takes longer the larger it has grown.
+    // Each write to the database empties the cache, which takes longer the larger it has grown.
     connection.execute_batch("PRAGMA cache_size = 64")?;
     Ok(connection)
 }
 
-fn connect(path: &Path, access: OpenFlags) -> Result<Connection> {
+pub(super) fn connect(path: &Path, access: OpenFlags) -> Result<Connection> {
     let connection = Connection::open_with_flags(path, access | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
     sql::prepare(&connection);
     Ok(connection)
 }
 
-fn open_private(path: &Path) -> Result<File> {
+/// Opens a file for writing, or creates one that only its owner can read.
+pub(super) fn open_private(path: &Path) -> io::Result<File> {
     let mut options = OpenOptions::new();
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    Ok(options.append(true).create(true).open(path)?)
+    options.write(true).create(true).truncate(false).open(path)
+}
+
+/// Makes the name of a new file durable.
+pub(super) fn sync_folder_of(path: &Path) -> io::Result<()> {
+    match std::path::absolute(path)?.parent() {
+        Some(folder) if cfg!(unix) => File::open(folder)?.sync_all(),
+        _ => Ok(()),
+    }
 }

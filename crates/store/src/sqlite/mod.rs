@@ -1,94 +1,77 @@
-//! The SQLite backend: one writing connection, and readers that never wait for it.
+//! The SQLite backends.
+//!
+//! Most rows of a running execution are replaced or deleted within milliseconds, and writing each version into a B-tree
+//! would cost several pages. So a commit to a file only appends to the [`redo`] log and changes the [`recent`] rows in
+//! memory. The [`writer`] folds what is left of those into the database in the background, a few megabytes at a time.
 
 mod backup;
+mod copies;
 mod file;
+mod memory;
 mod recent;
+mod redo;
 mod sql;
+mod view;
+mod writer;
 
-use std::{
-    fs::File,
-    path::{Path, PathBuf},
-    sync::Arc,
-};
+use std::{fs::File, path::Path, sync::Arc};
 
-pub(crate) use backup::back_up;
 use parking_lot::Mutex;
-use rusqlite::{Connection, ErrorCode};
+use rusqlite::ErrorCode;
 
-use self::recent::Recent;
+pub(crate) use self::{backup::back_up, memory::Memory};
+use self::{view::View, writer::Writer};
 use crate::{Backend, Batch, Error, Range, Result, Row, Space};
 
-pub(crate) struct Sqlite {
-    // Dropped before the writer, whose close then folds the write-ahead log into the file.
-    disk: Option<Disk>,
-    writer: Arc<Mutex<Connection>>,
-    recent: Arc<Recent>,
-    _lock: Option<File>,
-}
+pub(crate) struct Sqlite(Arc<Open>);
 
-struct Disk {
-    path: PathBuf,
-    idle_readers: Mutex<Vec<Connection>>,
+struct Open {
+    writer: Mutex<Writer>,
+    view: View,
+    _lock: File,
 }
 
 impl Sqlite {
     pub(crate) fn open(path: &Path) -> Result<Self> {
-        let (writer, lock) = file::open_writer(path)?;
-        let disk = Disk { path: path.to_owned(), idle_readers: Mutex::default() };
-        Ok(Self { disk: Some(disk), writer: Arc::new(Mutex::new(writer)), recent: Arc::default(), _lock: Some(lock) })
+        let (connection, lock) = file::open_writer(path)?;
+        let (writer, unfolded) = Writer::open(path, connection)?;
+        Ok(Self(Arc::new(Open { writer: Mutex::new(writer), view: View::new(path, unfolded), _lock: lock })))
     }
 
-    pub(crate) fn in_memory() -> Result<Self> {
-        let mut connection = Connection::open_in_memory()?;
-        sql::prepare(&connection);
-        sql::create(&mut connection)?;
-        Ok(Self { disk: None, writer: Arc::new(Mutex::new(connection)), recent: Arc::default(), _lock: None })
-    }
-
-    /// Reads on the caller's thread: a read takes microseconds, which is less than handing it to another thread.
-    fn read<T>(&self, read: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
-        let Some(disk) = &self.disk else { return read(&self.writer.lock()) };
-        let idle = disk.idle_readers.lock().pop();
-        let reader = idle.map_or_else(|| file::open_reader(&disk.path), Ok)?;
-        let result = read(&reader);
-        disk.idle_readers.lock().push(reader);
-        result
+    async fn on_a_thread<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Open) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let open = Arc::clone(&self.0);
+        tokio::task::spawn_blocking(move || work(&open)).await.map_err(|error| Error::Unavailable(error.to_string()))?
     }
 }
 
+/// Gets and scans run on the caller's thread: they take microseconds, which is less than handing them to another.
 #[async_trait::async_trait]
 impl Backend for Sqlite {
     async fn get(&self, space: Space, keys: &[Vec<u8>]) -> Result<Vec<Option<Vec<u8>>>> {
-        keys.iter()
-            .map(|key| self.recent.get(space, key, || self.read(|connection| sql::get(connection, space, key))))
-            .collect()
+        keys.iter().map(|key| self.0.view.get(space, key)).collect()
     }
 
     async fn scan(&self, space: Space, range: &Range) -> Result<Vec<Row>> {
-        self.read(|connection| sql::scan(connection, space, range))
+        self.0.view.scan(space, range)
     }
 
     async fn count(&self, space: Space) -> Result<u64> {
-        let Some(Disk { path, .. }) = &self.disk else { return sql::count(&self.writer.lock(), space) };
-        // This reads a whole table, so unlike other reads it gets a thread and a page cache of its own.
-        let path = path.clone();
-        let count = move || sql::count(&file::open_reader(&path)?, space);
-        tokio::task::spawn_blocking(count).await.map_err(|error| Error::Unavailable(error.to_string()))?
+        self.on_a_thread(move |open| open.view.count(space)).await
     }
 
     async fn commit(&self, batch: Batch) -> Result<()> {
-        let (writer, recent) = (Arc::clone(&self.writer), Arc::clone(&self.recent));
-        let commit = move || {
-            let Batch { guards, mut writes, .. } = batch;
-            // The sort is stable, so writes to one row keep their order.
-            writes.sort_by_key(|write| write.space);
-            let mut writer = writer.lock();
-            recent.write(writes, |writes| sql::commit(&mut writer, &guards, writes))
-        };
-        if self.disk.is_none() {
-            return commit();
-        }
-        tokio::task::spawn_blocking(commit).await.map_err(|error| Error::Unavailable(error.to_string()))?
+        self.on_a_thread(|open| open.writer.lock().commit(&open.view, batch)).await
+    }
+}
+
+impl Drop for Open {
+    fn drop(&mut self) {
+        // SQLite removes its own log when the last connection closes, provided that this one can write.
+        self.view.close_readers();
+        self.writer.get_mut().close(&self.view);
     }
 }
 

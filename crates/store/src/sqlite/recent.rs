@@ -1,102 +1,106 @@
-//! Copies of the rows that requests read most, as they are on disk.
-//!
-//! Every commit empties the readers' page caches, so under load even a row that was just written costs several system
-//! calls to read. Only this process writes the file, which makes a copy safe to keep.
+//! The rows that commits have changed lately, which take the place of the database's.
 
-use std::mem;
+use std::{collections::BTreeMap, sync::Arc};
 
-use foldhash::HashMap;
-use parking_lot::Mutex;
+use foldhash::HashSet;
 
-use crate::{Space, Write};
+use crate::{Range, Row, Space, Write, batch::Change};
 
-const SPACES: [Space; 5] = [Space::Names, Space::Executions, Space::Machines, Space::Versions, Space::Aliases];
-
-/// The most that the newer half of the copies may take, in each space.
-const BYTES: usize = 1 << 20;
-
-/// What a copy takes besides its key and its value.
-const OVERHEAD: usize = 64;
-
+/// What the commits in each half of the log have done.
 #[derive(Default)]
-pub(super) struct Recent([Mutex<Copies>; SPACES.len()]);
-
-#[derive(Default)]
-struct Copies {
-    newer: HashMap<Vec<u8>, Vec<u8>>,
-    older: HashMap<Vec<u8>, Vec<u8>>,
-    bytes: usize,
-    /// Counts the beginnings and the ends of commits to the space, so it is odd during one.
-    changes: u64,
+pub(super) struct Recent {
+    pub(super) newer: Layer,
+    /// It is being folded into the database, or has been.
+    pub(super) older: Arc<Layer>,
 }
 
-impl Copies {
-    fn insert(&mut self, key: Vec<u8>, value: Vec<u8>) {
-        self.bytes += key.len() + value.len() + OVERHEAD;
-        self.newer.insert(key, value);
-        if self.bytes > BYTES {
-            mem::swap(&mut self.newer, &mut self.older);
-            self.newer.clear();
-            self.bytes = 0;
+/// The net effect of a run of commits.
+#[derive(Default)]
+pub(super) struct Layer([Rows; Space::ALL.len()]);
+
+// INVARIANT: no key is in both. Deletions are apart so that a scan never steps over a row that has come and gone.
+#[derive(Default)]
+struct Rows {
+    put: BTreeMap<Vec<u8>, Vec<u8>>,
+    deleted: HashSet<Vec<u8>>,
+}
+
+impl Layer {
+    pub(super) fn apply(&mut self, writes: Vec<Write>) {
+        for Write { space, key, value } in writes {
+            let rows = &mut self.0[space as usize];
+            if let Some(value) = value {
+                rows.deleted.remove(&key);
+                rows.put.insert(key, value);
+            } else {
+                rows.put.remove(&key);
+                rows.deleted.insert(key);
+            }
+        }
+    }
+
+    /// Space by space.
+    pub(super) fn changes(&self) -> impl Iterator<Item = Change<'_>> {
+        Space::ALL.iter().flat_map(|space| self.changes_to(*space))
+    }
+
+    fn changes_to(&self, space: Space) -> impl Iterator<Item = Change<'_>> {
+        let Rows { put, deleted } = &self.0[space as usize];
+        let deletions = deleted.iter().map(move |key| (space, &key[..], None));
+        deletions.chain(put.iter().map(move |(key, value)| (space, &key[..], Some(&value[..]))))
+    }
+
+    fn get(&self, space: Space, key: &[u8]) -> Option<Option<&Vec<u8>>> {
+        let rows = &self.0[space as usize];
+        rows.put.get(key).map(Some).or_else(|| rows.deleted.contains(key).then_some(None))
+    }
+
+    fn scan(&self, space: Space, range: &Range, mut is_kept: impl FnMut(&[u8]) -> bool) -> Vec<Row> {
+        let rows = self.0[space as usize].put.range::<[u8], _>(range.bounds()).filter(|(key, _)| is_kept(key));
+        let owned = |(key, value): (&Vec<u8>, &Vec<u8>)| (key.clone(), value.clone());
+        match range.reversed {
+            true => rows.rev().take(range.limit).map(owned).collect(),
+            false => rows.take(range.limit).map(owned).collect(),
         }
     }
 }
 
 impl Recent {
-    fn of(&self, space: Space) -> Option<&Mutex<Copies>> {
-        SPACES.iter().position(|kept| *kept == space).map(|index| &self.0[index])
+    /// The row's value or its absence, if a recent commit has settled that.
+    pub(super) fn get(&self, space: Space, key: &[u8]) -> Option<Option<&Vec<u8>>> {
+        self.newer.get(space, key).or_else(|| self.older.get(space, key))
     }
 
-    /// The row's copy, or else what `read` finds on disk.
-    pub(super) fn get<E>(
+    pub(super) fn is_deleted(&self, space: Space, key: &[u8]) -> bool {
+        [&self.newer, &*self.older].iter().any(|layer| layer.0[space as usize].deleted.contains(key))
+    }
+
+    /// The rows in `range`, given those of the database. `is_kept` must refuse what [is deleted](Self::is_deleted).
+    pub(super) fn scan(
         &self,
         space: Space,
-        key: &[u8],
-        read: impl FnOnce() -> Result<Option<Vec<u8>>, E>,
-    ) -> Result<Option<Vec<u8>>, E> {
-        let Some(copies) = self.of(space) else { return read() };
-        let before = {
-            let copies = copies.lock();
-            if let Some(value) = copies.newer.get(key).or_else(|| copies.older.get(key)) {
-                return Ok(Some(value.clone()));
-            }
-            copies.changes
-        };
-        let found = read()?;
-        let mut copies = copies.lock();
-        if let Some(value) = found.as_ref().filter(|_| before % 2 == 0 && copies.changes == before) {
-            copies.insert(key.to_vec(), value.clone());
-        }
-        Ok(found)
+        range: &Range,
+        stored: Vec<Row>,
+        is_kept: impl FnMut(&[u8]) -> bool,
+    ) -> Vec<Row> {
+        let mut rows = self.newer.scan(space, range, |_| true);
+        rows.extend(self.older.scan(space, range, is_kept));
+        rows.extend(stored);
+        // The sort is stable, so a row's latest version comes first.
+        rows.sort_by(|(one, _), (other, _)| if range.reversed { other.cmp(one) } else { one.cmp(other) });
+        rows.dedup_by(|(later, _), (first, _)| later == first);
+        rows.truncate(range.limit);
+        rows
     }
 
-    /// Runs `commit` on writes that are sorted by space. Their rows have no copies meanwhile, nor after a failure.
-    pub(super) fn write<E>(
-        &self,
-        mut writes: Vec<Write>,
-        commit: impl FnOnce(&[Write]) -> Result<(), E>,
-    ) -> Result<(), E> {
-        let same_space = |one: &Write, next: &Write| one.space == next.space;
-        for writes in writes.chunk_by(same_space) {
-            let Some(mut copies) = self.of(writes[0].space).map(Mutex::lock) else { continue };
-            copies.changes += 1;
-            for Write { key, .. } in writes {
-                copies.newer.remove(key);
-                copies.older.remove(key);
-            }
-        }
-        let result = commit(&writes);
-        for writes in writes.chunk_by_mut(same_space) {
-            let Some(mut copies) = self.of(writes[0].space).map(Mutex::lock) else { continue };
-            copies.changes += 1;
-            for Write { key, value, .. } in writes.iter_mut().filter(|_| result.is_ok()) {
-                copies.older.remove(key);
-                match value.take() {
-                    Some(value) => copies.insert(mem::take(key), value),
-                    None => drop(copies.newer.remove(key)),
-                }
-            }
-        }
-        result
+    /// The keys of `space` that recent commits have written, and whether each now has a row.
+    pub(super) fn keys(&self, space: Space) -> BTreeMap<Vec<u8>, bool> {
+        let changes = self.older.changes_to(space).chain(self.newer.changes_to(space));
+        changes.map(|(_, key, value)| (key.to_vec(), value.is_some())).collect()
+    }
+
+    /// Oldest first.
+    pub(super) fn changes(&self) -> impl Iterator<Item = Change<'_>> {
+        self.older.changes().chain(self.newer.changes())
     }
 }

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use rusqlite::{Connection, OptionalExtension, TransactionBehavior, types::ValueRef};
 
-use crate::{Error, FORMAT_VERSION, Guard, Range, Result, Row, Space, Write, space::Keys};
+use crate::{Error, FORMAT_VERSION, Range, Result, Row, Space, batch::Change, space::Keys};
 
 /// "STPW", in the database's header.
 const APPLICATION_ID: u32 = 0x5354_5057;
@@ -59,6 +59,7 @@ pub(super) fn create(connection: &mut Connection) -> Result<()> {
         };
         transaction.execute_batch(&format!("CREATE TABLE {} {columns}", space.name()))?;
     }
+    transaction.execute_batch("CREATE TABLE redo (first_unfolded INTEGER NOT NULL); INSERT INTO redo VALUES (-1)")?;
     transaction.pragma_update(None, "application_id", APPLICATION_ID)?;
     transaction.pragma_update(None, "user_version", FORMAT_VERSION)?;
     Ok(transaction.commit()?)
@@ -69,7 +70,13 @@ pub(super) fn get(connection: &Connection, space: Space, key: &[u8]) -> Result<O
     Ok(statement.query_row([bind(space, key)], |row| row.get(0)).optional()?)
 }
 
-pub(super) fn scan(connection: &Connection, space: Space, range: &Range) -> Result<Vec<Row>> {
+/// Rows whose keys `is_kept` refuses do not count towards the range's limit.
+pub(super) fn scan(
+    connection: &Connection,
+    space: Space,
+    range: &Range,
+    mut is_kept: impl FnMut(&[u8]) -> bool,
+) -> Result<Vec<Row>> {
     let statements = statements(space);
     let sql = if range.reversed { &statements.scan_reversed } else { &statements.scan };
     let mut statement = connection.prepare_cached(sql)?;
@@ -78,9 +85,9 @@ pub(super) fn scan(connection: &Connection, space: Space, range: &Range) -> Resu
             ValueRef::Integer(number) => number.to_be_bytes().to_vec(),
             bytes => bytes.as_blob()?.to_vec(),
         };
-        Ok((key, row.get(1)?))
+        is_kept(&key).then(|| Ok((key, row.get(1)?))).transpose()
     })?;
-    Ok(rows.take(range.limit).collect::<rusqlite::Result<_>>()?)
+    Ok(rows.filter_map(rusqlite::Result::transpose).take(range.limit).collect::<rusqlite::Result<_>>()?)
 }
 
 pub(super) fn count(connection: &Connection, space: Space) -> Result<u64> {
@@ -88,23 +95,31 @@ pub(super) fn count(connection: &Connection, space: Space) -> Result<u64> {
     Ok(count.unsigned_abs())
 }
 
-pub(super) fn commit(connection: &mut Connection, guards: &[Guard], writes: &[Write]) -> Result<()> {
+/// The serial number of the first commit in the redo log that the database lacks.
+pub(super) fn first_unfolded(connection: &Connection) -> Result<i64> {
+    Ok(connection.query_row("SELECT first_unfolded FROM redo", [], |row| row.get(0))?)
+}
+
+/// Makes the changes in one transaction, which is quickest if those to each space come together.
+pub(super) fn commit<'a>(
+    connection: &mut Connection,
+    changes: impl Iterator<Item = Change<'a>>,
+    first_unfolded: Option<i64>,
+) -> Result<()> {
     let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-    for guard in guards {
-        if get(&transaction, guard.space, &guard.key)? != guard.value {
-            return Err(Error::Conflict);
-        }
-    }
-    for writes in writes.chunk_by(|one, next| one.space == next.space) {
-        let space = writes[0].space;
+    let mut changes = changes.peekable();
+    while let Some(&(space, ..)) = changes.peek() {
         let mut put = transaction.prepare_cached(&statements(space).put)?;
         let mut delete = transaction.prepare_cached(&statements(space).delete)?;
-        for write in writes {
-            match &write.value {
-                Some(value) => put.execute((bind(space, &write.key), value))?,
-                None => delete.execute([bind(space, &write.key)])?,
+        while let Some((_, key, value)) = changes.next_if(|(next, ..)| *next == space) {
+            match value {
+                Some(value) => put.execute((bind(space, key), value))?,
+                None => delete.execute([bind(space, key)])?,
             };
         }
+    }
+    if let Some(serial) = first_unfolded {
+        transaction.execute("UPDATE redo SET first_unfolded = ?1", [serial])?;
     }
     Ok(transaction.commit()?)
 }

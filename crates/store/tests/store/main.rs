@@ -2,6 +2,7 @@
 #![cfg(test)]
 
 mod contract;
+mod crashes;
 mod file;
 mod keys;
 mod postgres;

@@ -1,0 +1,90 @@
+//! The store as its readers see it: the database, with the recent rows over it.
+
+use std::{
+    path::{Path, PathBuf},
+    sync::atomic::{AtomicBool, Ordering::Relaxed},
+};
+
+use parking_lot::{Mutex, RwLock};
+use rusqlite::Connection;
+
+use super::{
+    copies::Copies,
+    file,
+    recent::{Layer, Recent},
+    sql,
+};
+use crate::{Range, Result, Row, Space};
+
+/// A scan that steps over this many deleted rows asks for them to be folded away. One that takes from the head of a
+/// long queue would otherwise get slower with each row taken.
+const CLUTTER: usize = 100;
+
+pub(super) struct View {
+    pub(super) recent: RwLock<Recent>,
+    pub(super) copies: Copies,
+    pub(super) is_cluttered: AtomicBool,
+    path: PathBuf,
+    idle_readers: Mutex<Vec<Connection>>,
+}
+
+impl View {
+    pub(super) fn new(path: &Path, unfolded: Layer) -> Self {
+        let recent = RwLock::new(Recent { newer: unfolded, ..Recent::default() });
+        let (copies, is_cluttered, idle_readers) = Default::default();
+        Self { recent, copies, is_cluttered, path: path.to_owned(), idle_readers }
+    }
+
+    pub(super) fn get(&self, space: Space, key: &[u8]) -> Result<Option<Vec<u8>>> {
+        self.copies.get(space, key, || {
+            let recent = self.recent.read().get(space, key).map(Option::<&_>::cloned);
+            recent.map_or_else(|| self.read(|reader| sql::get(reader, space, key)), Ok)
+        })
+    }
+
+    pub(super) fn scan(&self, space: Space, range: &Range) -> Result<Vec<Row>> {
+        // Held throughout, so that both are read as they were at one moment.
+        let recent = self.recent.read();
+        let mut skipped = 0;
+        let mut is_kept = |key: &[u8]| {
+            let is_deleted = recent.is_deleted(space, key);
+            skipped += usize::from(is_deleted);
+            !is_deleted
+        };
+        let stored = self.read(|reader| sql::scan(reader, space, range, &mut is_kept))?;
+        let rows = recent.scan(space, range, stored, is_kept);
+        if skipped >= CLUTTER {
+            self.is_cluttered.store(true, Relaxed);
+        }
+        Ok(rows)
+    }
+
+    /// Reads a whole table, so it holds up no commit and has a page cache of its own.
+    pub(super) fn count(&self, space: Space) -> Result<u64> {
+        let mut reader = file::open_reader(&self.path)?;
+        let snapshot = reader.transaction()?;
+        let changed = {
+            let recent = self.recent.read();
+            // A transaction sees the database as it is at its first read.
+            sql::first_unfolded(&snapshot)?;
+            recent.keys(space)
+        };
+        let mut count = sql::count(&snapshot, space)?;
+        for (key, exists) in changed {
+            count = count + u64::from(exists) - u64::from(sql::get(&snapshot, space, &key)?.is_some());
+        }
+        Ok(count)
+    }
+
+    pub(super) fn close_readers(&self) {
+        self.idle_readers.lock().clear();
+    }
+
+    fn read<T>(&self, read: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
+        let idle = self.idle_readers.lock().pop();
+        let reader = idle.map_or_else(|| file::open_reader(&self.path), Ok)?;
+        let result = read(&reader);
+        self.idle_readers.lock().push(reader);
+        result
+    }
+}

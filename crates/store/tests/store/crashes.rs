@@ -1,0 +1,130 @@
+//! A SQLite file beside a model of it, through folds, large commits, crashes and backups.
+
+use std::{collections::BTreeMap, fs, path::Path};
+
+use fastrand::Rng;
+use stepwell_store::{Batch, Range, Space, Store, Write};
+
+/// One with keys of each kind, and one whose rows are copied.
+const SPACES: [Space; 3] = [Space::Timers, Space::History, Space::Machines];
+
+type Model = BTreeMap<(Space, Vec<u8>), Vec<u8>>;
+
+fn key(random: &mut Rng) -> Vec<u8> {
+    random.u64(..400).to_be_bytes().to_vec()
+}
+
+/// Most are small, some fill the log quickly, and a few are too large for it.
+fn batch(random: &mut Rng) -> Batch {
+    let (count, size) = [(5, 100), (5, 100), (300, 8), (20, 30_000), (20, 30_000), (40, 100_000)][random.usize(..6)];
+    let write = |_| Write {
+        space: SPACES[random.usize(..SPACES.len())],
+        key: key(random),
+        value: random.bool().then(|| vec![random.u8(..); random.usize(..size)]),
+    };
+    Batch { writes: (0..count).map(write).collect(), ..Batch::default() }
+}
+
+async fn commit(store: &Store, model: &mut Model, batch: Batch) {
+    for Write { space, key, value } in batch.writes.clone() {
+        match value {
+            Some(value) => model.insert((space, key), value),
+            None => model.remove(&(space, key)),
+        };
+    }
+    store.commit(batch).await.unwrap();
+}
+
+async fn check_range(store: &Store, model: &Model, space: Space, range: Range) {
+    let is_inside = |key: &Vec<u8>| range.start <= *key && range.end.as_ref().is_none_or(|end| key < end);
+    let mut rows: Vec<_> = model.iter().filter(|((its, key), _)| *its == space && is_inside(key)).collect();
+    if range.reversed {
+        rows.reverse();
+    }
+    let found = store.backend().scan(space, &range).await.unwrap();
+    let expected = rows.into_iter().take(range.limit).map(|((_, key), value)| (key, value));
+    assert!(found.iter().map(|(key, value)| (key, value)).eq(expected), "{space:?} {range:?}");
+}
+
+async fn check_all(store: &Store, model: &Model) {
+    for space in SPACES {
+        check_range(store, model, space, Range { start: vec![], end: None, reversed: false, limit: usize::MAX }).await;
+        let count = model.keys().filter(|(its, _)| *its == space).count();
+        assert_eq!(store.backend().count(space).await.unwrap(), count as u64);
+    }
+}
+
+/// Opens the store's files as they are now. A fold may be under way, so the log is copied before what it is folded into.
+fn after_a_crash(from: &Path, to: &Path, damage: impl FnOnce(&mut Vec<u8>)) -> Store {
+    let mut log = fs::read(from.join("db-redo")).unwrap();
+    damage(&mut log);
+    fs::write(to.join("db-redo"), log).unwrap();
+    let database = rusqlite::Connection::open(from.join("db")).unwrap();
+    database.execute("VACUUM INTO ?1", [to.join("db").to_str()]).unwrap();
+    Store::sqlite(&to.join("db")).unwrap()
+}
+
+#[tokio::test]
+async fn reads_crashes_and_backups_show_every_commit() {
+    let (mut random, mut model) = (Rng::with_seed(1), Model::new());
+    let mut folder = tempfile::tempdir().unwrap();
+    let mut store = Store::sqlite(&folder.path().join("db")).unwrap();
+    for round in 1..=600 {
+        let mut next = batch(&mut random);
+        // Some stretches are long enough to go round the log more than once.
+        next.writes.truncate(if round % 200 < 120 && next.writes.len() == 40 { 1 } else { usize::MAX });
+        commit(&store, &mut model, next).await;
+        for space in SPACES {
+            let (start, end) = (key(&mut random), random.bool().then(|| key(&mut random)));
+            let found = store.backend().get(space, std::slice::from_ref(&start)).await.unwrap();
+            assert!(found[0].as_ref() == model.get(&(space, start.clone())));
+            let range = Range { start, end, reversed: random.bool(), limit: random.usize(1..20) };
+            check_range(&store, &model, space, range).await;
+        }
+        if round % 23 == 0 {
+            let other = tempfile::tempdir().unwrap();
+            Store::back_up_sqlite(&folder.path().join("db"), &other.path().join("copy")).unwrap();
+            check_all(&Store::sqlite(&other.path().join("copy")).unwrap(), &model).await;
+            let recovered = after_a_crash(folder.path(), other.path(), |_| {});
+            check_all(&store, &model).await;
+            check_all(&recovered, &model).await;
+            if round % 5 == 0 {
+                (store, folder) = (recovered, other);
+            }
+        }
+    }
+    drop(store);
+    assert!(!folder.path().join("db-redo").exists() && !folder.path().join("db-wal").exists());
+    check_all(&Store::sqlite(&folder.path().join("db")).unwrap(), &model).await;
+}
+
+#[tokio::test]
+async fn a_commit_that_was_cut_short_leaves_nothing() {
+    let (folder, mut model) = (tempfile::tempdir().unwrap(), Model::new());
+    let store = Store::sqlite(&folder.path().join("db")).unwrap();
+    let rows = |number| Batch {
+        writes: SPACES.map(|space| Write { space, key: vec![0; 8], value: Some(vec![number]) }).into(),
+        ..Batch::default()
+    };
+    commit(&store, &mut model, rows(1)).await;
+    commit(&store, &mut model, rows(2)).await;
+    let whole = fs::read(folder.path().join("db-redo")).unwrap().len();
+    store.commit(rows(3)).await.unwrap();
+    for position in whole..2 * whole {
+        let [cut, garbled] = [(); 2].map(|()| tempfile::tempdir().unwrap());
+        check_all(&after_a_crash(folder.path(), cut.path(), |log| log.truncate(position)), &model).await;
+        check_all(&after_a_crash(folder.path(), garbled.path(), |log| log[position] ^= 0x80), &model).await;
+    }
+}
+
+#[tokio::test]
+async fn a_restored_backup_ignores_the_log_beside_it() {
+    let (folder, mut model, mut random) = (tempfile::tempdir().unwrap(), Model::new(), Rng::with_seed(2));
+    let store = Store::sqlite(&folder.path().join("db")).unwrap();
+    commit(&store, &mut model, batch(&mut random)).await;
+    Store::back_up_sqlite(&folder.path().join("db"), &folder.path().join("copy")).unwrap();
+    let later = Write { space: Space::Timers, key: vec![1], value: Some(vec![]) };
+    store.commit(Batch { writes: vec![later], ..Batch::default() }).await.unwrap();
+    fs::copy(folder.path().join("db-redo"), folder.path().join("copy-redo")).unwrap();
+    check_all(&Store::sqlite(&folder.path().join("copy")).unwrap(), &model).await;
+}
