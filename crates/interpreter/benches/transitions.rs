@@ -7,7 +7,7 @@ use stepwell_interpreter::{Execution, Identity, Options, Outcome, Turn};
 use stepwell_query::{Str, Value};
 
 #[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+static ALLOCATOR: tikv_jemallocator::Jemalloc = tikv_jemallocator::Jemalloc;
 
 const JSONPATH_LOOP: &str = r#"{"StartAt": "Add", "States": {
     "Add": {"Type": "Pass", "Parameters": {"n.$": "States.MathAdd($.n, 1)"}, "Next": "Again"},

@@ -27,8 +27,9 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
+/// It reuses the memory that a thread freed last, which is still in the processor's cache.
 #[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+static ALLOCATOR: tikv_jemallocator::Jemalloc = tikv_jemallocator::Jemalloc;
 
 /// AWS Step Functions in one binary
 #[derive(Parser)]
