@@ -7,7 +7,7 @@ use futures_util::FutureExt;
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use stepwell_interpreter::{Attempt, Failure};
-use stepwell_query::Str;
+use stepwell_query::{Str, patience};
 use stepwell_store::Store;
 use tokio::{
     runtime::{Handle, RuntimeFlavor},
@@ -218,17 +218,18 @@ impl Engine {
         Ok(if let Answer::Done(date) = self.ask(arn, command).await? { date } else { self.now() })
     }
 
-    /// Runs the interpreter. An expression can take a second, for which this thread's other tasks move to another.
+    /// Runs something that evaluates queries. One can take a second, for which this thread's other tasks move to another.
     pub async fn evaluate<T>(&self, may_be_slow: bool, run: impl FnOnce() -> T) -> T {
-        if may_be_slow && Handle::current().runtime_flavor() == RuntimeFlavor::MultiThread {
-            let _permit = self.slow_turns.acquire().await;
-            let result = tokio::task::block_in_place(run);
+        if !may_be_slow || Handle::current().runtime_flavor() != RuntimeFlavor::MultiThread {
+            return run();
+        }
+        let _permit = self.slow_turns.acquire().await;
+        let (result, was_slow) = patience::with_relief(|evaluate| tokio::task::block_in_place(evaluate), run);
+        if was_slow {
             // The task has this thread until it yields. Keeping the permit that long bounds the number of threads.
             tokio::task::yield_now().await;
-            result
-        } else {
-            run()
         }
+        result
     }
 
     /// Waits before trying the store again, and says whether to try at all.

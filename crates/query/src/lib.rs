@@ -11,6 +11,7 @@ pub mod intrinsic;
 pub mod jsonata;
 pub mod jsonpath;
 pub mod packed;
+pub mod patience;
 mod source;
 mod value;
 

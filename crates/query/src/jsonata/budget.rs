@@ -99,13 +99,21 @@ impl Budget {
     /// Charges for work about to be done. Every recursion passes through here, so this also guards the stack.
     #[inline]
     pub(super) fn spend(&mut self, steps: usize) -> Result<()> {
-        let timeout = || Error::limit("Expression evaluation timeout: Check for infinite loop");
-        self.limits.steps = self.limits.steps.checked_sub(steps).ok_or_else(timeout)?;
+        let Some(left) = self.limits.steps.checked_sub(steps) else {
+            self.limits.steps = 0;
+            return Err(Error::limit("Expression evaluation timeout: Check for infinite loop"));
+        };
+        self.limits.steps = left;
         if self.stack_base.abs_diff(stack_position()) > MAX_STACK {
             Err(stack_overflow(self.limits.depth))
         } else {
             Ok(())
         }
+    }
+
+    /// None are left once it has run out.
+    pub(crate) fn steps_left(&self) -> usize {
+        self.limits.steps
     }
 
     /// Charges for one quick pass over that many bytes.

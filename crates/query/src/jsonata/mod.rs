@@ -22,7 +22,7 @@ pub use error::Error;
 pub use facts::Reference;
 use jiff::Timestamp;
 
-use crate::{Str, Value, Variables};
+use crate::{Str, Value, Variables, patience};
 
 type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -76,7 +76,13 @@ impl Expression {
 
     /// Evaluates as Step Functions does: with no context item, and within its limits. `None` is JSONata's undefined.
     pub fn evaluate(&self, environment: Environment<'_>) -> Result<Option<Value>> {
-        self.evaluate_on(None, environment, Limits::default())
+        let (Environment { variables, states, now, random }, limits) = (environment, Limits::default());
+        let seed = random.get_seed();
+        patience::evaluate(limits.steps, |steps| {
+            random.seed(seed);
+            let environment = Environment { variables, states, now, random };
+            evaluator::run(&self.0.program, None, environment, Limits { steps, ..limits })
+        })
     }
 
     /// Evaluates as JSONata does outside Step Functions, where `$` starts out as `document`.
@@ -86,7 +92,7 @@ impl Expression {
         environment: Environment<'_>,
         limits: Limits,
     ) -> Result<Option<Value>> {
-        evaluator::run(&self.0.program, document, environment, limits)
+        evaluator::run(&self.0.program, document, environment, limits).0
     }
 }
 

@@ -6,6 +6,7 @@ use super::{Path, PathError, Step, position_in};
 use crate::{
     Str, Value,
     jsonata::{Limits, budget::Budget, regex::Regex},
+    patience,
 };
 
 /// `$..*..*..*` multiplies its matches at each step, so an indefinite path has a budget.
@@ -15,7 +16,12 @@ pub(super) fn select(path: &Path, root: &Value) -> Result<Value, PathError> {
     if path.definite {
         follow(&path.steps, root).map_err(|(position, reached)| not_found(&path.steps, position, reached))
     } else {
-        Search { root, budget: MAX_VISITS, matching: None }.matches(&path.steps, root)
+        patience::evaluate(Limits::default().steps, |steps| {
+            let (visits, matching) = (steps.min(MAX_VISITS), Budget::new(Limits { steps, ..Limits::default() }));
+            let mut search = Search { root, budget: visits, matching };
+            let result = search.matches(&path.steps, root);
+            (result, search.matching.steps_left().saturating_sub(visits - search.budget))
+        })
     }
 }
 
@@ -88,19 +94,19 @@ pub(super) struct Search<'a> {
     /// What `$` means inside a filter.
     pub(super) root: &'a Value,
     budget: usize,
-    /// Shared by all its regular expressions, and made for the first.
-    matching: Option<Budget>,
+    /// Shared by all its regular expressions.
+    matching: Budget,
 }
 
 impl Search<'_> {
     pub(super) fn charge(&mut self, visits: usize) -> Result<(), PathError> {
-        self.budget = self.budget.checked_sub(visits).ok_or(PathError::TooCostly)?;
-        Ok(())
+        let left = self.budget.checked_sub(visits);
+        self.budget = left.unwrap_or(0);
+        left.map(drop).ok_or(PathError::TooCostly)
     }
 
     pub(super) fn is_match(&mut self, regex: &Regex, text: &str) -> Result<bool, PathError> {
-        let budget = self.matching.get_or_insert_with(|| Budget::new(Limits::default()));
-        regex.find(text, 0, budget).map(|found| found.is_some()).map_err(|_| PathError::TooCostly)
+        regex.find(text, 0, &mut self.matching).map(|found| found.is_some()).map_err(|_| PathError::TooCostly)
     }
 
     pub(super) fn matches(&mut self, steps: &[Step], value: &Value) -> Result<Value, PathError> {

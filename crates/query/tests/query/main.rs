@@ -4,6 +4,7 @@
 mod intrinsic;
 mod jsonata;
 mod jsonpath;
+mod patience;
 mod translate;
 mod value;
 

@@ -27,22 +27,17 @@ use super::{
 };
 use crate::Value;
 
+/// The result, and the steps that are left.
 pub(super) fn run<'a>(
     program: &'a Program,
     document: Option<&'a Value>,
     environment: Environment<'a>,
     limits: Limits,
-) -> Result<Option<Value>> {
+) -> (Result<Option<Value>>, usize) {
     let (budget, scopes, closures) = (Budget::new(limits), Scopes::default(), Vec::new());
     let mut evaluator =
         Evaluator { names: &program.names, document, environment, budget, scopes, closures, call_depth: 0 };
-    let mut context = Datum::from(document.cloned());
-    if context.is_array() {
-        context = evaluator.budget.list([context].into_iter().collect(), Shape::Document)?;
-    }
-    let result = evaluator.evaluate(&program.root, &context, Scope::OUTERMOST)?;
-    let result = result.is_defined().then(|| evaluator.budget.result(&result)).transpose();
-    result.map_err(|error| error.at(&program.root.span))
+    (evaluator.whole(&program.root), evaluator.budget.steps_left())
 }
 
 /// The state of one evaluation.
@@ -58,6 +53,15 @@ pub(super) struct Evaluator<'a> {
 }
 
 impl<'a> Evaluator<'a> {
+    fn whole(&mut self, root: &'a Node) -> Result<Option<Value>> {
+        let mut context = Datum::from(self.document.cloned());
+        if context.is_array() {
+            context = self.budget.list([context].into_iter().collect(), Shape::Document)?;
+        }
+        let result = self.evaluate(root, &context, Scope::OUTERMOST)?;
+        result.is_defined().then(|| self.budget.result(&result)).transpose().map_err(|error| error.at(&root.span))
+    }
+
     /// The value of `node`, where `$` is `context`.
     fn evaluate(&mut self, node: &'a Node, context: &Datum, scope: Scope) -> Result<Datum> {
         let (earlier, depth) = (self.budget.reserved(), self.budget.descend()?);
