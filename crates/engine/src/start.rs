@@ -147,7 +147,7 @@ impl Engine {
         if let Some(entry) = entry.as_ref().filter(|entry| revision.machine.find(&entry.state).is_none()) {
             return Err(Refusal::InvalidExecutionInput(format!("there is no state named '{}'", entry.state)));
         }
-        if self.post.resident_bytes() > self.settings.resident_bytes {
+        if self.is_overloaded() {
             return Err(Refusal::Throttled);
         }
         let input = Value::parse_lazily(&text).map_err(|error| Refusal::InvalidExecutionInput(error.to_string()))?;

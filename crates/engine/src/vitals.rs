@@ -39,6 +39,10 @@ impl Engine {
         Load { resident: post.resident(), resident_bytes: post.resident_bytes(), shards: post.leases().len() }
     }
 
+    pub(crate) fn is_overloaded(&self) -> bool {
+        self.post.resident_bytes() > self.settings.resident_bytes
+    }
+
     /// Counts the backlog, which takes the database time in proportion to it.
     pub async fn backlog(&self) -> Result<Backlog> {
         let count = |space| self.store.backend().count(space);

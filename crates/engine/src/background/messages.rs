@@ -146,6 +146,11 @@ pub(super) async fn run(engine: Engine) {
 async fn collect(engine: &Engine, range: impl Fn() -> Scan<Key, Message>) -> Result<()> {
     let node = engine.cluster.as_ref().map(|cluster| cluster.node);
     let is_for_here = |((_, time, _), message): &&(Key, Message)| match message {
+        // A restart can find more starts than fit in memory. Those wait for a later sweep.
+        Message::Command { command: Command::Start { .. }, asker: None, .. } if engine.is_overloaded() => {
+            engine.messages.sweep();
+            false
+        }
         Message::Command { to, .. } => engine.post.serves(to),
         Message::Answer(asker, _) => Some(asker.node) == node || engine.now().as_millisecond() - time > ANSWER_LIFETIME,
     };

@@ -149,11 +149,15 @@ impl Live {
     fn withdraw(&mut self, attempt: Attempt, step: &mut Step) {
         let id = attempt.id;
         let was_answered = self.called_back.extract_if(.., |answered| *answered == id).count() > 0;
+        let Some(resource) = self.resource(&attempt) else { return };
+        if let Resource::Activity { arn } = resource {
+            return step.batch.delete(QUEUE, &self.queue_key(arn.clone(), id));
+        }
+        if was_answered || !matches!(resource.pattern(), IntegrationPattern::Sync | IntegrationPattern::SyncJson) {
+            return;
+        }
         let Some((route, call)) = self.route(&attempt, step) else { return };
-        let has_job = matches!(call.resource.pattern(), IntegrationPattern::Sync | IntegrationPattern::SyncJson);
         match (route, attempt.stage) {
-            (Route::Activity(arn), _) => step.batch.delete(QUEUE, &self.queue_key(arn, id)),
-            _ if was_answered || !has_job => {}
             (Route::Child, Stage::Started | Stage::Submitted(_)) => self.abandon_child(id, &call, step),
             (Route::Performer(_), Stage::Submitted(submitted)) => step.actions.push(Action::Cancel(call, submitted)),
             (Route::Performer(plan), Stage::Started) if !plan.stands_in => {

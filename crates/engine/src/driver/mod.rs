@@ -112,7 +112,8 @@ impl Driver {
                     // To leave now would put calls in doubt that are not.
                     Err(Setback::Passing) if !self.mailbox.lease.is_draining() || self.knows_more_than_the_store() => {
                         sleep(RETRY_PAUSE).await;
-                        reload = Some(Reload::AfterFailure);
+                        // An Express execution that was read again would be run again, and so panic again.
+                        reload = self.subject.record().is_none_or(Record::is_standard).then_some(Reload::AfterFailure);
                     }
                     _ => return,
                 }
@@ -161,21 +162,22 @@ impl Driver {
                 Report::Replied(attempt, stimulus) => self.unsaved.replies.push((attempt, stimulus)),
             }
         }
-        if let Some(reload) = reload {
-            let heard_since = match reload {
-                Reload::First => step.lease.since,
-                Reload::AfterFailure => step.settle_failures().await.map(|()| step.now)?,
-            };
+        let heard_since = match reload {
+            None => None,
+            Some(Reload::First) => Some(step.lease.since),
+            Some(Reload::AfterFailure) => step.settle_failures().await.map(|()| Some(step.now))?,
+        };
+        if reload.is_some() {
             self.subject = self.load().await?;
-            if let Some(live) = self.subject.live() {
-                admitted.clear();
-                if let Some(failure) = self.unsaved.fault.clone() {
-                    live.handle(Stimulus::Fault(failure), step);
-                }
-                live.resume(heard_since, &mut self.calls, &self.unsaved, step).await;
-            }
         }
         if let Some(live) = self.subject.live() {
+            if let Some(failure) = self.unsaved.fault.clone() {
+                live.handle(Stimulus::Fault(failure), step);
+            }
+            if let Some(heard_since) = heard_since {
+                admitted.clear();
+                live.resume(heard_since, &mut self.calls, &self.unsaved, step).await;
+            }
             for (attempt, permit) in admitted {
                 live.dispatch(attempt, permit, step).await;
             }
@@ -249,6 +251,7 @@ impl Driver {
 }
 
 /// Why a step begins by reading the execution from the store.
+#[derive(Clone, Copy)]
 enum Reload {
     First,
     AfterFailure,

@@ -8,9 +8,9 @@ use stepwell_engine::{
     arn::{MachineArn, Scope},
     catalog::{self, NewMachine, Target},
 };
-use stepwell_interpreter::Failure;
+use stepwell_interpreter::{Failure, Kind};
 use stepwell_query::{Str, Value};
-use stepwell_store::Store;
+use stepwell_store::{Batch, Store};
 use tokio::time::{sleep, timeout};
 
 /// Panics, hangs or echoes, as its input says.
@@ -61,9 +61,13 @@ pub(crate) fn virtual_time() -> Settings {
 }
 
 pub(crate) async fn machine_of(engine: &Engine, state: &str) -> Target {
+    machine_of_kind(engine, Kind::Standard, state).await
+}
+
+async fn machine_of_kind(engine: &Engine, kind: Kind, state: &str) -> Target {
     let definition = format!(r#"{{"StartAt": "Only", "States": {{"Only": {state}}}}}"#).into();
     let settings = catalog::Settings { definition, ..Default::default() };
-    let new = NewMachine { name: "M".into(), settings, ..NewMachine::default() };
+    let new = NewMachine { name: "M".into(), kind, settings, ..NewMachine::default() };
     let arn = engine.catalog().create_machine(&Scope::default(), &new, engine.now()).await.unwrap().machine.arn;
     engine.catalog().resolve(MachineArn::parse(&arn).unwrap(), &mut engine.random()).await.unwrap()
 }
@@ -120,6 +124,31 @@ async fn a_panic_outside_the_interpreter_fails_its_execution() {
     sleep(Duration::from_mins(1)).await;
     let record = engine.describe(&started.arn).await.unwrap();
     assert_eq!(record.failure(), Some(&Failure::runtime("Stepwell met an internal error: on purpose")));
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_express_execution_that_panics_is_not_run_again() {
+    let engine = Engine::open(Store::memory().unwrap(), Arc::new(Moody), virtual_time());
+    let target = machine_of_kind(&engine, Kind::Express, CALL).await;
+    engine.start(Start::new(target, r#""panic early""#)).await.unwrap();
+    sleep(Duration::from_secs(5)).await;
+    assert_eq!(engine.backlog().await.unwrap().messages, 0);
+}
+
+#[tokio::test(start_paused = true)]
+async fn stored_starts_wait_for_room() {
+    let store = Store::memory().unwrap();
+    let engine = Engine::open(store.clone(), Arc::new(Moody), virtual_time());
+    let target = machine_of_kind(&engine, Kind::Express, &WAIT.replace("86400", "10")).await;
+    let starts = (0..1500).map(|_| engine.check_start(Start::new(target.clone(), "{}")).unwrap()).collect();
+    engine.start_with(starts, Batch::default()).await.unwrap();
+    engine.abort();
+
+    let engine = Engine::open(store, Arc::new(Moody), Settings { resident_bytes: 50_000, ..virtual_time() });
+    sleep(Duration::from_secs(5)).await;
+    assert!((1..750).contains(&engine.load().resident));
+    sleep(Duration::from_mins(2)).await;
+    assert_eq!(engine.backlog().await.unwrap().messages, 0);
 }
 
 struct PanicsInCommitter;
