@@ -110,22 +110,21 @@ def test_a_migration_overwrites_nothing(serve, stepwell, target):
 
 
 def test_a_migration_that_was_cut_short_is_not_served_and_can_be_repeated(serve, stepwell, tmp_path):
-    def on_target(statement):
-        with contextlib.closing(sqlite3.connect(tmp_path / "new.db")) as database:
-            database.executescript(statement)
+    def rename(table, to):
+        with contextlib.closing(sqlite3.connect(tmp_path / "stepwell.db")) as database:
+            database.executescript(f"ALTER TABLE {table} RENAME TO {to}")
 
-    assert serve("--store", "new.db").stop() == 0
-    on_target("CREATE TRIGGER fault BEFORE INSERT ON timers BEGIN SELECT RAISE(FAIL, 'fault'); END")
     old = serve()
     gone, execution = old.create(ECHO, "Gone"), old.start(old.create(NAP))
     assert old.stop() == 0
-    assert "fault" in stepwell("migrate", "new.db").stderr
+    rename("timers", to="hidden")
+    assert "no such table: timers" in stepwell("migrate", "new.db").stderr
+    rename("hidden", to="timers")
     assert "did not finish" in stepwell("serve", "--listen", "127.0.0.1:0", "--store", "new.db").stderr
 
     old = serve()
     old.sfn.delete_state_machine(stateMachineArn=gone)
     assert old.stop() == 0
-    on_target("DROP TRIGGER fault")
     assert stepwell("migrate", "new.db").returncode == 0
     new = serve("--store", "new.db")
     assert new.sfn.describe_execution(executionArn=execution)["status"] == "RUNNING"
