@@ -28,6 +28,8 @@ def files(write):
         ("run Echo.json --machine a*b", "letters, digits"),
         ("run described.json", "--query definition --output text"),
         ("run other.json --test-case Sad", "expected one of `Happy`, `Typo`"),
+        ("convert bare.json", "put the placeholder back"),
+        ("graph Echo.json --history Echo.json", "stepwell run --history"),
         ("serve --listen 8083", "127.0.0.1:8083"),
         ("serve Echo.json", "[state_machines.NAME]"),
         ("serve --listen localhost:0 --store data/a.db", "its folder does not exist"),
@@ -38,6 +40,7 @@ def files(write):
 )
 def test_a_command_that_cannot_start(stepwell, write, command, advice):
     write("other.json", machine(Call=CALL))
+    write("bare.json", '{"StartAt": "A", "States": {"A": {"Type": "Wait", "Seconds": ${delay}, "End": true}}}')
     write("described.json", {"stateMachineArn": ARN + "Echo", "definition": "{}"})
     result = stepwell(*command.split())
     assert result.returncode == 2
@@ -67,6 +70,15 @@ def test_a_broken_configuration_stops_only_the_commands_that_read_it(stepwell, w
     write("stepwell.toml", "[")
     codes = [stepwell(*command).returncode for command in [("completions", "bash"), ("init", "new"), ("validate",)]]
     assert codes == [0, 0, 2]
+
+
+@pytest.mark.parametrize("name", ["Echo.json", "in.json"])
+def test_a_history_never_replaces_what_the_run_reads(stepwell, write, tmp_path, name):
+    write("in.json", {"a": 1})
+    before = (tmp_path / name).read_text()
+    result = stepwell("run", "Echo.json", "--input", "@in.json", "--history", f"./{name}")
+    assert (result.returncode, (tmp_path / name).read_text()) == (2, before)
+    assert "a file of its own" in result.stderr
 
 
 def test_run_finds_the_mock_file_that_serve_would(stepwell):

@@ -38,7 +38,10 @@ pub(crate) fn main(arguments: &Arguments, setup: &Setup) -> Result<Status> {
     let is_json_file = source.format() == Format::Json && arguments.file != Path::new("-");
     ensure!(is_json_file || !arguments.write, "--write needs a JSON file: the result is JSON, without YAML's comments");
     // Nothing is substituted, so that the result has the placeholders that the file has.
-    let document = embedded.cloned().map_or_else(|| source.document(), Ok)?;
+    let document = embedded.cloned().map_or_else(|| source.document(), Ok).map_err(|problem| Problem {
+        message: "a placeholder outside a string cannot be converted".to_owned(),
+        ..problem.with_help("write a value in its place, convert, and put the placeholder back")
+    })?;
     let options = Options { open_placeholders: true, ..Options::default() };
     let machine = runnable::valid(stepwell_asl::compile_node(&document, source.text(), &options), &source)?;
     if let Some(name) = arguments.states.iter().find(|name| machine.find(name).is_none()) {

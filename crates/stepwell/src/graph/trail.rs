@@ -6,6 +6,8 @@ use anyhow::{Context, Result};
 use stepwell_asl::{Machine, StateId, Work};
 use stepwell_query::Value;
 
+const NO_EVENTS: &str = "the history has no `events` array: save it with `stepwell run --history` or `aws stepfunctions get-execution-history`";
+
 /// How the visits to a state went. Of several, the greatest shows.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Outcome {
@@ -38,7 +40,7 @@ impl Trail {
     /// Follows `previousEventId`, which links each event to the one before it in its own branch.
     pub(super) fn read(history: &Value, machine: &Machine) -> Result<Self> {
         let events = history.get("events").unwrap_or(history).as_array();
-        let mut events: Vec<&Value> = events.context("the history has no `events` array")?.iter().collect();
+        let mut events: Vec<&Value> = events.context(NO_EVENTS)?.iter().collect();
         let number = |event: &Value, name| event.get(name).and_then(Value::as_i64);
         events.sort_by_key(|event| number(event, "id"));
 

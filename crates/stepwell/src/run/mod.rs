@@ -105,7 +105,8 @@ async fn run(arguments: &Arguments, setup: &mut Setup) -> Result<Status> {
         Start { test_case: arguments.test_case.as_deref().map(Str::from), ..Start::new(target, input.to_text()) };
 
     // Opened first, so that a mistyped path costs no execution.
-    let history = arguments.history.as_deref().map(|path| create(path).map(|file| (path, file))).transpose()?;
+    let history = arguments.history.as_deref().map(|path| create(path, arguments, &subject).map(|file| (path, file)));
+    let history = history.transpose()?;
     let mut signals = StopSignals::listen()?;
     let execution = engine.start(start).await?.arn;
     let ending = tokio::select! {
@@ -153,7 +154,14 @@ fn read_machines(arguments: &Arguments, setup: &mut Setup, mocks: &Mocks) -> Res
     setup.load_subject(chosen, opened.all)
 }
 
-fn create(path: &Path) -> Result<File, Problem> {
+/// Creates the history's file, unless that is one which the run was read from.
+fn create(path: &Path, arguments: &Arguments, subject: &Runnable) -> Result<File, Problem> {
+    let given = arguments.input.strip_prefix('@').map(Path::new).into_iter().chain(arguments.mocks.as_deref());
+    let mut read = given.chain([&*arguments.file, subject.definition.source().path()]);
+    if path.canonicalize().is_ok_and(|path| read.any(|other| other.canonicalize().is_ok_and(|other| other == path))) {
+        let problem = Problem::cannot("write", path, "this run reads it");
+        return Err(problem.with_help("give --history a file of its own, such as history.json"));
+    }
     File::create(path).map_err(|error| Problem::cannot("write", path, error))
 }
 
