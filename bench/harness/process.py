@@ -98,6 +98,10 @@ class Process:
     def rss(self) -> int:
         return self._stat(24) * os.sysconf("SC_PAGE_SIZE")
 
+    def high_water(self) -> int:
+        """The exact peak of `rss`, which `peak_rss` only samples. The process must be alive."""
+        return int(Path(f"/proc/{self.child.pid}/status").read_text().split("VmHWM:")[1].split()[0]) << 10
+
     def written(self) -> int:
         try:
             return int(Path(f"/proc/{self.child.pid}/io").read_text().split("\nwrite_bytes:")[1].split()[0])

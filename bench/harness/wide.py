@@ -12,7 +12,7 @@ from pathlib import Path
 
 from . import shapes
 from .engines import BENCH, URL, Run, Stepwell, call, create
-from .process import Broken, Process, environment
+from .process import Broken, Command, Process, environment
 from .table import Json, Table, number
 
 CLIENTS = 4
@@ -71,6 +71,15 @@ def whole_process(run: Run, binary: Path, command: str, size: int) -> tuple[floa
     path.write_text(json.dumps(case.definition))
     options = ["--input", json.dumps({"id": "x", **case.input})] if command == "run" else []
 
+    def is_right(output: str) -> bool:
+        return command != "run" or json.loads(output) == {"id": "x", **case.output}
+
+    return time_process(run, [binary, command, path, *options], is_right)
+
+
+def time_process(run: Run, command: Command, is_right: Callable[[str], bool]) -> tuple[float, str]:
+    """A command's cost in CPU milliseconds, and a cell with its median time and that cost."""
+
     def cpu() -> float:
         usage = resource.getrusage(resource.RUSAGE_CHILDREN)
         return usage.ru_utime + usage.ru_stime
@@ -78,9 +87,9 @@ def whole_process(run: Run, binary: Path, command: str, size: int) -> tuple[floa
     times, before = [], cpu()
     for _ in range(PROCESS_RUNS):
         began = time.perf_counter()
-        done = subprocess.run([binary, command, path, *options], cwd=run.folder, env=environment(), capture_output=True)
+        done = subprocess.run(command, cwd=run.folder, env=environment(), capture_output=True, text=True)
         times.append(time.perf_counter() - began)
-        if done.returncode or (command == "run" and json.loads(done.stdout) != {"id": "x", **case.output}):
+        if done.returncode or not is_right(done.stdout):
             raise Broken(f"wrong output: {(done.stdout or done.stderr)[-150:]!r}")
     cost = (cpu() - before) / PROCESS_RUNS * 1e3
     return cost, f"{number(statistics.median(times) * 1e3)} [{number(cost)}]"

@@ -1,0 +1,89 @@
+"""`stepwell test`, and executions started by routes and rules."""
+
+import json
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+from . import shapes
+from .engines import BENCH, PORT, URL, Run, Stepwell, request
+from .process import Broken, wait_until
+from .table import Json, Table, rate
+from .wide import time_process
+
+CASES, CLIENTS = 1000, 64
+
+CONFIGURATION = """
+[state_machines.Body]
+definition = "body.asl.json"
+type = "EXPRESS"
+
+[[routes]]
+method = "POST"
+path = "/body"
+state_machine = "Body"
+"""
+RULE = """
+[[rules]]
+pattern = '{"source": ["shop-%d"], "detail": {"body": {"n": [{"numeric": [">", 1]}]}}}'
+input_path = "$.detail"
+state_machine = "Body"
+"""
+
+BODY = '{"n":3}'
+INPUT = f'{{"body":{BODY},"query":{{}},"path":{{}},"headers":{{}}}}'
+"""What the route makes of the body, so that every execution has the same input."""
+START = json.dumps({"stateMachineArn": f"{shapes.ARN}:stateMachine:Body", "input": INPUT})
+EVENT = json.dumps({"Entries": [{"Source": "shop-3", "DetailType": "order", "Detail": INPUT}]})
+
+# Each row's number of rules, its path, and the arguments of post.lua.
+REQUESTS = {
+    "a route": (10, "/body", [BODY, BODY]),
+    "StartSyncExecution": (10, "/", [START, f'"output":{json.dumps(BODY)}', "AWSStepFunctions.StartSyncExecution"]),
+    "PutEvents, 10 rules": (10, "/", [EVENT, '"FailedEntryCount":0', "AWSEvents.PutEvents"]),
+    "PutEvents, 1,000 rules": (1000, "/", [EVENT, '"FailedEntryCount":0', "AWSEvents.PutEvents"]),
+}
+
+
+def tests(run: Run, binary: Path, table: Table) -> None:
+    (run.folder / "hops.asl.json").write_text(json.dumps(shapes.jsonata(shapes.invoke("echo"), *[shapes.HOP] * 9)))
+    cases = [
+        {"name": f"case {n}", "mocks": {"S0": {"payload": {"n": n, "hops": 1}}}}
+        | {"expect": {"output": {"n": n, "hops": 10}}}
+        for n in range(CASES)
+    ]
+    (run.folder / "hops.test.json").write_text(json.dumps({"definition": "hops.asl.json", "cases": cases}))
+    _, cell = time_process(run, [binary, "test", "hops.test.json"], lambda output: f"\n{CASES} passed" in output)
+    table.put(f"stepwell test, {CASES:,} cases", "p50 ms [CPU ms]", cell)
+
+
+def triggers(run: Run, binary: Path, table: Table) -> None:
+    if not shutil.which("wrk"):
+        raise Broken("install wrk to measure routes and rules")
+    (run.folder / "body.asl.json").write_text(json.dumps(shapes.chain({"Type": "Pass", "InputPath": "$.body"})))
+    for row, (rules, path, arguments) in REQUESTS.items():
+        (run.folder / "triggers.toml").write_text(CONFIGURATION + "".join(RULE % n for n in range(rules)))
+        engine = Stepwell(run, binary, "--config triggers.toml")
+        with engine.fresh():
+            table.put(row, "per s [CPU ms each]", rate(post(engine, path, arguments)))
+
+
+def post(engine: Stepwell, path: str, arguments: list[str]) -> Json:
+    """Runs wrk, and checks that each request led to one execution that succeeded."""
+    options = ["-t1", f"-c{CLIENTS}", f"-d{engine.run.seconds}s", "-s", str(BENCH / "post.lua")]
+    before = engine.server.cpu()
+    done = subprocess.run(["wrk", *options, URL + path, "--", *arguments], capture_output=True, text=True)
+    if done.returncode or done.stderr:
+        raise Broken(f"wrk: {done.stderr}")
+    result: Json = json.loads(done.stdout.splitlines()[-1])
+    wait_until(lambda: succeeded() >= result["ok"], "execution for every request")
+    # When wrk stops, each client may have a request whose reply it never reads.
+    if (count := succeeded()) > result["ok"] + CLIENTS:
+        raise Broken(f"{count} executions for {result['ok']} requests")
+    return result | {"cpu_seconds": engine.server.cpu() - before}
+
+
+def succeeded() -> int:
+    metrics = request(PORT, "GET", "/metrics", None, {})[1].decode()
+    return sum(map(int, re.findall(r'^stepwell_executions_closed_total\{.*"succeeded".*\} (\d+)$', metrics, re.M)))
