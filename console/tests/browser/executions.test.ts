@@ -1,7 +1,8 @@
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { BINARY, button, codeIn, serve, state, statusOf } from "./stepwell";
+import { BINARY } from "./launch";
+import { button, codeIn, serve, state, statusOf } from "./stepwell";
 
 const MOCKS = {
   StateMachines: { Orders: { TestCases: { Flaky: { Charge: "Flaky" } } } },

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
-import { button, codeIn, downloaded, INSECURE_HOST, serve, statusOf } from "./stepwell";
+import { INSECURE_HOST } from "./launch";
+import { button, codeIn, downloaded, serve, statusOf } from "./stepwell";
 
 const key = { id: "AKIDCONSOLE", secret: "a/secret+key" };
 const stepwell = await serve({
