@@ -109,6 +109,15 @@ def test_a_migration_overwrites_nothing(serve, stepwell, target):
     assert [item["name"] for item in serve().sfn.list_state_machines()["stateMachines"]] == ["Old"]
 
 
+def test_a_graceful_stop_leaves_the_store_in_one_file(serve, tmp_path):
+    server = serve()
+    execution = server.start(server.create(NAP))
+    assert server.stop() == 0
+    assert not list(tmp_path.glob("stepwell.db-*"))
+    (tmp_path / "stepwell.db").rename(tmp_path / "moved.db")
+    assert serve("--store", "moved.db").sfn.describe_execution(executionArn=execution)["status"] == "RUNNING"
+
+
 def test_a_migration_that_was_cut_short_is_not_served_and_can_be_repeated(serve, stepwell, tmp_path):
     def rename(table, to):
         with contextlib.closing(sqlite3.connect(tmp_path / "stepwell.db")) as database:

@@ -75,6 +75,11 @@ pub trait Backend: Send + Sync {
     /// database may even apply it later, for as long as its guards hold.
     async fn commit(&self, batch: Batch) -> Result<()>;
 
+    /// Tidies up after the last commit. Nothing is lost if this is left out or fails.
+    async fn close(&self) -> Result<()> {
+        Ok(())
+    }
+
     /// What is needed to share the database with other processes, if it can be shared.
     fn sharing(&self) -> Option<&dyn Sharing> {
         None

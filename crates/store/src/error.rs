@@ -36,6 +36,12 @@ pub enum Error {
     /// Another process has the SQLite file open.
     #[error("another Stepwell process is using it; stop that one, or use PostgreSQL to share a store")]
     InUse,
+    /// The SQLite file was copied or moved without its redo log.
+    #[error(
+        "its latest commits are in a file whose name is its own with -redo added, which is missing; put that beside \
+         it, or create an empty one to go on without them"
+    )]
+    LogMissing,
     /// A backup or a migration would overwrite something.
     #[error("the target already holds something; name a new file or an empty database")]
     Occupied,

@@ -116,4 +116,9 @@ impl Store {
     pub async fn commit(&self, batch: Batch) -> Result<()> {
         self.0.commit(batch).await
     }
+
+    /// Leaves a SQLite store as one whole file, which takes no more commits. Dropping the last handle does that too.
+    pub async fn close(&self) -> Result<()> {
+        self.0.close().await
+    }
 }

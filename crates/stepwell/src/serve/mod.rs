@@ -93,13 +93,19 @@ async fn serve(arguments: Arguments, mut setup: Setup) -> Result<Status> {
     settings.observers.extend([console.observer(), metrics.clone()]);
     settings.observers.extend(tracer.clone().map(|tracer| tracer as _));
     let (engine, router) = setup::open_engine(store.clone(), &tasks, settings)?;
+    let stop_engine = async || {
+        engine.shutdown().await;
+        if let Err(error) = store.close().await {
+            tracing::warn!("cannot close the store, so keep the files beside it: {error}");
+        }
+    };
     let prepared = async {
         install(&machines, &engine, &setup.scope()).await?;
-        anyhow::Ok(triggers.open(engine.clone(), store).await?)
+        anyhow::Ok(triggers.open(engine.clone(), store.clone()).await?)
     };
     if let Err(error) = prepared.await {
         triggers.stop();
-        engine.shutdown().await;
+        stop_engine().await;
         return Err(error);
     }
 
@@ -122,7 +128,7 @@ async fn serve(arguments: Arguments, mut setup: Setup) -> Result<Status> {
     let services = Services { api, triggers: triggers.clone(), console, metrics };
     let serving = async {
         server.serve(services, async { _ = stopped.await }).await;
-        engine.shutdown().await;
+        stop_engine().await;
         router.drain().await;
         if let Some(tracer) = tracer {
             tracer.flush().await;

@@ -12,8 +12,7 @@ pub(crate) fn back_up(source: &Path, target: &Path) -> Result<()> {
     if target.exists() {
         return Err(Error::Occupied);
     }
-    // SQLite says only that it is "unable to open" a file that is missing.
-    source.metadata()?;
+    let source = &source.canonicalize()?;
     let reader = file::open_reader(source)?;
     check_format(sql::format_version(&reader)?.ok_or(Error::Foreign)?)?;
     // First, because a commit leaves the log only after it has reached the database.
@@ -26,8 +25,8 @@ pub(crate) fn back_up(source: &Path, target: &Path) -> Result<()> {
     let name = copy.path().to_str().ok_or_else(|| io::Error::other("the path is not Unicode"))?;
     reader.execute("VACUUM INTO ?1", [name])?;
     let mut writer = file::connect(copy.path(), OpenFlags::SQLITE_OPEN_READ_WRITE)?;
-    let unfolded = log.since(sql::first_unfolded(&writer)?);
-    sql::commit(&mut writer, unfolded.changes(), Some(redo::new_series()?))?;
+    let (unfolded, _) = log.since(sql::first_unfolded(&writer)?)?;
+    sql::commit(&mut writer, unfolded.changes(), Some(redo::UNUSED))?;
     drop(writer);
     copy.as_file().sync_all()?;
     copy.persist_noclobber(&target).map_err(io::Error::from)?;

@@ -6,7 +6,7 @@
 use foldhash::HashMap;
 use parking_lot::Mutex;
 
-use crate::{Result, Space, Write};
+use crate::{Batch, Result, Space};
 
 const SPACES: [Space; 4] = [Space::Machines, Space::Versions, Space::Aliases, Space::Activities];
 
@@ -50,17 +50,17 @@ impl Copies {
         Ok(found)
     }
 
-    /// Runs `commit`. If the writes may change a copied row, there are no copies meanwhile.
-    pub(super) fn write(&self, writes: Vec<Write>, commit: impl FnOnce(Vec<Write>) -> Result<()>) -> Result<()> {
-        if !writes.iter().any(|write| SPACES.contains(&write.space)) {
-            return commit(writes);
+    /// Runs `commit`. If the batch may change a copied row, there are no copies meanwhile.
+    pub(super) fn write(&self, batch: Batch, commit: impl FnOnce(Batch) -> Result<()>) -> Result<()> {
+        if !batch.writes.iter().any(|write| SPACES.contains(&write.space)) {
+            return commit(batch);
         }
         let forget = || {
             let mut state = self.0.lock();
             *state = State { changes: state.changes + 1, ..State::default() };
         };
         forget();
-        let result = commit(writes);
+        let result = commit(batch);
         forget();
         result
     }

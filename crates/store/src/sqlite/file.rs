@@ -3,7 +3,7 @@
 use std::{
     fs::{File, OpenOptions, TryLockError},
     io,
-    path::Path,
+    path::{Path, PathBuf},
 };
 
 use rusqlite::{Connection, OpenFlags};
@@ -22,6 +22,15 @@ const WRITER_SETTINGS: &str = "
     PRAGMA journal_size_limit = 33554432;
 ";
 
+/// The database's own name, after any links, so that every name for it finds the same log and lock. Creates the file.
+pub(super) fn locate(path: &Path) -> io::Result<PathBuf> {
+    if !path.exists() {
+        // SQLite gives its log and its index the permissions of the database.
+        open_private(path)?;
+    }
+    path.canonicalize()
+}
+
 /// The writing connection, and the lock that keeps other processes out for as long as it is held.
 pub(super) fn open_writer(path: &Path) -> Result<(Connection, File)> {
     // A file of its own, because closing any handle to the database would drop SQLite's locks on it.
@@ -30,8 +39,6 @@ pub(super) fn open_writer(path: &Path) -> Result<(Connection, File)> {
         TryLockError::WouldBlock => Error::InUse,
         TryLockError::Error(error) => error.into(),
     })?;
-    // SQLite gives its log and its index the permissions of the database.
-    drop(open_private(path)?);
 
     let mut connection = connect(path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
     let version = sql::format_version(&connection)?;

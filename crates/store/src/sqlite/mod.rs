@@ -26,16 +26,18 @@ use crate::{Backend, Batch, Error, Range, Result, Row, Space};
 pub(crate) struct Sqlite(Arc<Open>);
 
 struct Open {
-    writer: Mutex<Writer>,
+    /// Absent once it is closed.
+    writer: Mutex<Option<Writer>>,
     view: View,
     _lock: File,
 }
 
 impl Sqlite {
     pub(crate) fn open(path: &Path) -> Result<Self> {
+        let path = &file::locate(path)?;
         let (connection, lock) = file::open_writer(path)?;
         let (writer, unfolded) = Writer::open(path, connection)?;
-        Ok(Self(Arc::new(Open { writer: Mutex::new(writer), view: View::new(path, unfolded), _lock: lock })))
+        Ok(Self(Arc::new(Open { writer: Mutex::new(Some(writer)), view: View::new(path, unfolded), _lock: lock })))
     }
 
     async fn on_a_thread<T: Send + 'static>(
@@ -63,15 +65,24 @@ impl Backend for Sqlite {
     }
 
     async fn commit(&self, batch: Batch) -> Result<()> {
-        self.on_a_thread(|open| open.writer.lock().commit(&open.view, batch)).await
+        let closed = || Error::Unavailable("it is closed".to_owned());
+        self.on_a_thread(move |open| open.writer.lock().as_mut().ok_or_else(closed)?.commit(&open.view, batch)).await
+    }
+
+    async fn close(&self) -> Result<()> {
+        self.on_a_thread(Open::close).await
+    }
+}
+
+impl Open {
+    fn close(&self) -> Result<()> {
+        self.writer.lock().take().map_or(Ok(()), |writer| writer.close(&self.view))
     }
 }
 
 impl Drop for Open {
     fn drop(&mut self) {
-        // SQLite removes its own log when the last connection closes, provided that this one can write.
-        self.view.close_readers();
-        self.writer.get_mut().close(&self.view);
+        _ = self.close();
     }
 }
 

@@ -14,7 +14,7 @@ use std::{
 use bytes::{Buf, BufMut};
 
 use super::{file, recent::Layer};
-use crate::{Space, Write};
+use crate::{Error, Result, Space, Write};
 
 /// The size of each half. It bounds the memory that recent rows take, and the time to recover.
 const HALF: usize = 2 << 20;
@@ -30,6 +30,9 @@ const WRITE_HEADER: usize = 1 + 4 + 4;
 
 /// The length that stands for a deletion.
 const NO_VALUE: u32 = u32::MAX;
+
+/// What the database holds in place of a serial number when it needs no log.
+pub(super) const UNUSED: i64 = -1;
 
 pub(super) struct Redo {
     file: File,
@@ -123,30 +126,44 @@ pub(super) fn size_of(writes: &[Write]) -> Option<usize> {
     Some(HEADER + sizes.sum::<usize>()).filter(|size| *size <= LARGEST_COMMIT)
 }
 
-/// All that is in a log's file.
-pub(super) struct Contents(Vec<u8>);
+/// All that is in a log's file, if there is one.
+pub(super) struct Contents(Option<Vec<u8>>);
 
 impl Contents {
-    /// Reads the log of the store at `store`. One that was closed properly has none.
+    /// Reads the log of the store at `store`.
     pub(super) fn read(store: &Path) -> io::Result<Self> {
         match fs::read(path_of(store)) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Self(Vec::new())),
-            bytes => bytes.map(Self),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Self(None)),
+            bytes => bytes.map(Some).map(Self),
         }
     }
 
-    /// What the commits from `serial` on have written, up to the first that is not whole.
-    pub(super) fn since(&self, mut serial: i64) -> Layer {
-        let (first, second) = self.0.split_at(HALF.min(self.0.len()));
+    /// What the commits from `serial` on have written, and the number of the first that is not there whole.
+    pub(super) fn since(&self, mut serial: i64) -> Result<(Layer, i64)> {
         let mut layer = Layer::default();
-        // The series may begin in either half, and go on in the other.
-        for mut half in [first, second, first] {
-            while let Some(writes) = take_commit(&mut half, serial) {
-                layer.apply(writes);
-                serial += 1;
+        if serial != UNUSED {
+            let bytes = self.0.as_deref().ok_or(Error::LogMissing)?;
+            let (first, second) = bytes.split_at(HALF.min(bytes.len()));
+            // The series may begin in either half, and go on in the other.
+            for mut half in [first, second, first] {
+                while let Some(writes) = take_commit(&mut half, serial) {
+                    layer.apply(writes);
+                    serial += 1;
+                }
             }
         }
-        layer
+        Ok((layer, serial))
+    }
+
+    /// The same for a log that nothing was writing to. A crash can cut its last commit short, but no earlier one.
+    pub(super) fn recover(&self, serial: i64) -> Result<Layer> {
+        let (layer, lacking) = self.since(serial)?;
+        let bytes = self.0.as_deref().filter(|_| serial != UNUSED).unwrap_or_default();
+        let mut headers = memchr::memmem::find_iter(bytes, &(lacking + 1).to_be_bytes()).into_owned();
+        if headers.any(|position| take_commit(&mut &bytes[position..], lacking + 1).is_some()) {
+            return Err(Error::Damaged("a commit in its -redo file is damaged; restore a backup".to_owned()));
+        }
+        Ok(layer)
     }
 }
 

@@ -59,7 +59,7 @@ pub(super) fn create(connection: &mut Connection) -> Result<()> {
         };
         transaction.execute_batch(&format!("CREATE TABLE {} {columns}", space.name()))?;
     }
-    transaction.execute_batch("CREATE TABLE redo (first_unfolded INTEGER NOT NULL); INSERT INTO redo VALUES (-1)")?;
+    transaction.execute_batch(&format!("CREATE TABLE redo AS SELECT {} AS first_unfolded", super::redo::UNUSED))?;
     transaction.pragma_update(None, "application_id", APPLICATION_ID)?;
     transaction.pragma_update(None, "user_version", FORMAT_VERSION)?;
     Ok(transaction.commit()?)

@@ -5,6 +5,7 @@ use std::{
     path::Path,
     sync::{Arc, atomic::Ordering::Relaxed},
     thread::{self, JoinHandle},
+    time::{Duration, Instant},
 };
 
 use parking_lot::Mutex;
@@ -18,44 +19,66 @@ use super::{
 };
 use crate::{Batch, Error, Result, Write};
 
+/// How long commits are refused untried after the database has failed, since each try writes all the recent rows.
+const REST: Duration = Duration::from_millis(250);
+
 pub(super) struct Writer {
     connection: Arc<Mutex<Connection>>,
     redo: Redo,
-    /// Whether the log's series is the one that the database names, and nothing has failed in it.
-    is_logging: bool,
+    state: State,
     /// Writes the older layer of recent rows to the database.
     fold: Option<JoinHandle<Result<()>>>,
+}
+
+enum State {
+    /// The log has no series that can go on.
+    Opened,
+    Logging,
+    /// The same as when opened, since then and for that reason.
+    Failed(Instant, Error),
 }
 
 impl Writer {
     /// A writer for the store at `path`, and what a crash left in its log.
     pub(super) fn open(path: &Path, connection: Connection) -> Result<(Self, Layer)> {
-        let unfolded = Contents::read(path)?.since(sql::first_unfolded(&connection)?);
+        let unfolded = Contents::read(path)?.recover(sql::first_unfolded(&connection)?)?;
         let connection = Arc::new(Mutex::new(connection));
-        Ok((Self { connection, redo: Redo::open(path)?, is_logging: false, fold: None }, unfolded))
+        Ok((Self { connection, redo: Redo::open(path)?, state: State::Opened, fold: None }, unfolded))
     }
 
-    pub(super) fn commit(&mut self, view: &View, mut batch: Batch) -> Result<()> {
-        batch.check_guards(|space, key| view.get(space, key))?;
-        let size = redo::size_of(&batch.writes).filter(|_| self.is_logging);
-        if size.is_none() {
-            batch.sort();
+    pub(super) fn commit(&mut self, view: &View, batch: Batch) -> Result<()> {
+        if let State::Failed(since, error) = &self.state
+            && since.elapsed() < REST
+        {
+            return Err(error.clone());
         }
-        view.copies.write(batch.writes, |writes| {
-            // If the log fails, it is the database that says whether anything can be written, and if not why.
-            if size.is_none_or(|size| self.log(view, &writes, size).is_err()) {
-                return self.write_through(view, &writes);
-            }
-            view.recent.write().newer.apply(writes);
-            Ok(())
-        })
+        batch.check_guards(|space, key| view.get(space, key))?;
+        let result = view.copies.write(batch, |batch| self.write(view, batch));
+        self.state = result.clone().map_or_else(|error| State::Failed(Instant::now(), error), |()| State::Logging);
+        result
     }
 
     /// Leaves everything in the database. If that fails, the log stays for the next opening.
-    pub(super) fn close(&mut self, view: &View) {
-        if self.fold_all(view).is_ok() {
-            _ = self.redo.remove();
+    pub(super) fn close(mut self, view: &View) -> Result<()> {
+        _ = self.await_fold();
+        // SQLite removes its own log when the last connection closes, provided that this one can write.
+        view.close_readers();
+        sql::commit(&mut self.connection.lock(), view.recent.read().changes(), Some(redo::UNUSED))?;
+        Ok(self.redo.remove()?)
+    }
+
+    fn write(&mut self, view: &View, mut batch: Batch) -> Result<()> {
+        if let (State::Logging, Some(size)) = (&self.state, redo::size_of(&batch.writes)) {
+            match self.log(view, &batch.writes, size) {
+                Ok(()) => {
+                    view.recent.write().newer.apply(batch.writes);
+                    return Ok(());
+                }
+                Err(error) => tracing::warn!("cannot commit to the redo log, so trying the database: {error}"),
+            }
         }
+        batch.sort();
+        self.write_through(view, &batch.writes)
     }
 
     fn log(&mut self, view: &View, writes: &[Write], size: usize) -> Result<()> {
@@ -91,25 +114,16 @@ impl Writer {
 
     /// Commits to the database itself, and begins a new series in the log. That disowns all that the log holds.
     fn write_through(&mut self, view: &View, writes: &[Write]) -> Result<()> {
-        // Apart, so that no reader sees some of the writes while recent rows hide others.
-        self.fold_all(view)?;
-        let serial = redo::new_series()?;
-        sql::commit(&mut self.connection.lock(), writes.iter().map(Write::as_change), Some(serial))?;
-        self.redo.restart(serial);
-        self.is_logging = true;
-        Ok(())
-    }
-
-    fn fold_all(&mut self, view: &View) -> Result<()> {
-        self.is_logging = false;
         // What a failed fold held is written again here.
         _ = self.await_fold();
-        let recent = view.recent.read();
-        if recent.changes().next().is_some() {
-            sql::commit(&mut self.connection.lock(), recent.changes(), Some(redo::new_series()?))?;
+        let (mut connection, serial) = (self.connection.lock(), redo::new_series()?);
+        // First and apart, so that no reader sees some of the writes while recent rows hide others.
+        if view.recent.read().changes().next().is_some() {
+            sql::commit(&mut connection, view.recent.read().changes(), Some(serial))?;
+            let _folded = mem::take(&mut *view.recent.write());
         }
-        drop(recent);
-        let _folded = mem::take(&mut *view.recent.write());
+        sql::commit(&mut connection, writes.iter().map(Write::as_change), Some(serial))?;
+        self.redo.restart(serial);
         Ok(())
     }
 }

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, fs, path::Path};
 
 use fastrand::Rng;
-use stepwell_store::{Batch, Range, Space, Store, Write};
+use stepwell_store::{Batch, Error, Range, Space, Store, Write};
 
 /// One with keys of each kind, and one whose rows are copied.
 const SPACES: [Space; 3] = [Space::Timers, Space::History, Space::Machines];
@@ -54,13 +54,17 @@ async fn check_all(store: &Store, model: &Model) {
     }
 }
 
-/// Opens the store's files as they are now. A fold may be under way, so the log is copied before what it is folded into.
-fn after_a_crash(from: &Path, to: &Path, damage: impl FnOnce(&mut Vec<u8>)) -> Store {
+/// Copies the store's files as they are now. A fold may be under way, so the log goes before what it is folded into.
+fn copy_files(from: &Path, to: &Path, damage: impl FnOnce(&mut Vec<u8>)) {
     let mut log = fs::read(from.join("db-redo")).unwrap();
     damage(&mut log);
     fs::write(to.join("db-redo"), log).unwrap();
     let database = rusqlite::Connection::open(from.join("db")).unwrap();
     database.execute("VACUUM INTO ?1", [to.join("db").to_str()]).unwrap();
+}
+
+fn after_a_crash(from: &Path, to: &Path, damage: impl FnOnce(&mut Vec<u8>)) -> Store {
+    copy_files(from, to, damage);
     Store::sqlite(&to.join("db")).unwrap()
 }
 
@@ -127,4 +131,23 @@ async fn a_restored_backup_ignores_the_log_beside_it() {
     store.commit(Batch { writes: vec![later], ..Batch::default() }).await.unwrap();
     fs::copy(folder.path().join("db-redo"), folder.path().join("copy-redo")).unwrap();
     check_all(&Store::sqlite(&folder.path().join("copy")).unwrap(), &model).await;
+}
+
+#[tokio::test]
+async fn a_log_that_is_missing_or_damaged_is_not_passed_over() {
+    let folder = tempfile::tempdir().unwrap();
+    let (store, mut random) = (Store::sqlite(&folder.path().join("db")).unwrap(), Rng::with_seed(3));
+    for _ in 0..4 {
+        let write = Write { space: Space::Timers, key: key(&mut random), value: Some(vec![0; 100]) };
+        store.commit(Batch { writes: vec![write], ..Batch::default() }).await.unwrap();
+    }
+    let other = tempfile::tempdir().unwrap();
+    let (path, log) = (other.path().join("db"), other.path().join("db-redo"));
+    copy_files(folder.path(), other.path(), |log| log[50] ^= 1);
+    assert!(matches!(Store::sqlite(&path), Err(Error::Damaged(_))));
+    fs::remove_file(&log).unwrap();
+    assert!(matches!(Store::sqlite(&path), Err(Error::LogMissing)));
+    assert!(matches!(Store::back_up_sqlite(&path, &other.path().join("copy")), Err(Error::LogMissing)));
+    fs::write(&log, "").unwrap();
+    assert_eq!(Store::sqlite(&path).unwrap().backend().count(Space::Timers).await.unwrap(), 1);
 }

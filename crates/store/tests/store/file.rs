@@ -47,3 +47,14 @@ fn every_file_is_private() {
         assert_eq!(file.unwrap().metadata().unwrap().permissions().mode() & 0o777, 0o600);
     }
 }
+
+#[cfg(unix)]
+#[test]
+fn a_link_leads_to_the_same_log_and_lock() {
+    let folder = tempfile::tempdir().unwrap();
+    let (path, link) = (folder.path().join("db"), folder.path().join("link"));
+    std::os::unix::fs::symlink(&path, &link).unwrap();
+    let _store = Store::sqlite(&link).unwrap();
+    assert!(folder.path().join("db-redo").exists());
+    assert!(matches!(Store::sqlite(&path), Err(Error::InUse)));
+}
