@@ -166,7 +166,7 @@ impl<'a> MachineArn<'a> {
     }
 
     /// The ARN of an Express execution. Names may repeat, so it ends in an `id` of its own.
-    pub fn express_arn(&self, name: &str, id: &str) -> Str {
+    pub(crate) fn express_arn(&self, name: &str, id: &str) -> Str {
         [self.arn.prefix(), "express:", self.name, ":", name, ":", id].concat().into()
     }
 }

@@ -1,6 +1,12 @@
 //! The engine's handle: opening it, asking things of executions, and stopping it.
 
-use std::{ops::Deref, panic::AssertUnwindSafe, sync::Arc, time::Duration};
+use std::{
+    ops::Deref,
+    panic::AssertUnwindSafe,
+    sync::{Arc, LazyLock},
+    thread::available_parallelism,
+    time::Duration,
+};
 
 use fastrand::Rng;
 use futures_util::FutureExt;
@@ -34,8 +40,9 @@ use crate::{
 /// How long to wait before trying again what the store refused.
 pub(crate) const RETRY_PAUSE: Duration = Duration::from_millis(250);
 
-/// How many executions may be evaluating an expression that could be slow, and so large, at one time.
-const SLOW_TURNS: usize = 16;
+/// How many executions of one definition may be evaluating a query that could be slow, and so large, at one time. All
+/// definitions together get twice as many, so that the runaways of one hold up no other.
+pub(crate) static SLOW_TURNS: LazyLock<usize> = LazyLock::new(|| available_parallelism().map_or(0, usize::from).max(8));
 
 /// Drives executions. Clones share one engine, which runs until [`Engine::shutdown`] or [`Engine::abort`].
 #[derive(Clone)]
@@ -109,7 +116,7 @@ impl Engine {
             polls: Polls::default(),
             watchers: Watchers::default(),
             random: Mutex::new(random),
-            slow_turns: Semaphore::new(SLOW_TURNS),
+            slow_turns: Semaphore::new(2 * *SLOW_TURNS),
             cluster,
             own_lease,
             settings,

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use stepwell_asl::{Machine, Resource};
-use stepwell_interpreter::{Event, Failure, MapRunPlan};
+use stepwell_interpreter::{Attempt, Event, Failure, Identity, MapRunPlan};
 use stepwell_query::{Str, Value};
 use tokio::sync::Semaphore;
 
-use crate::{Engine, Record};
+use crate::{Engine, Record, arn::Arn};
 
 /// One attempt at a Task, as its performer sees it.
 #[derive(Clone, Debug)]
@@ -38,6 +38,28 @@ pub struct Call {
     pub role_arn: Option<Str>,
     /// How many attempts this state has made before in this execution.
     pub invocation: u32,
+}
+
+impl Call {
+    /// The call for an attempt of the execution that has this identity.
+    pub(crate) fn of(engine: &Engine, identity: &Identity, attempt: &Attempt, resource: &Resource) -> Option<Self> {
+        let arn = Arn::parse(&identity.machine_arn).ok()?;
+        Some(Self {
+            engine: Some(engine.clone()),
+            execution_arn: identity.execution_arn.clone(),
+            machine_arn: identity.machine_arn.clone(),
+            machine_name: identity.machine_name.clone(),
+            machine_role_arn: identity.role_arn.clone(),
+            region: arn.region.into(),
+            account: arn.account.into(),
+            test_case: None,
+            state: attempt.state.clone(),
+            resource: resource.clone(),
+            input: attempt.input.clone(),
+            role_arn: attempt.role_arn.clone(),
+            invocation: attempt.invocation,
+        })
+    }
 }
 
 /// What the engine must know of a call before it makes it.

@@ -41,7 +41,7 @@ impl Engine {
             if let Some(report) = execution.test_report(machine) {
                 return report.map(|report| Tested { report, trace });
             }
-            let call = call(self, &execution, work, &tester.scope);
+            let call = call(self, &execution, work);
             if let Some((attempt, _)) = call {
                 bench.turn(|turn| execution.handle(Stimulus::Started { attempt, worker: None }, turn));
             }
@@ -116,23 +116,7 @@ fn identity(tester: &Tester, random: &mut Rng) -> Identity {
 }
 
 /// The call that the state has scheduled, if it is a Task.
-fn call(engine: &Engine, execution: &Execution, work: &Work, scope: &Scope) -> Option<(AttemptId, Call)> {
+fn call(engine: &Engine, execution: &Execution, work: &Work) -> Option<(AttemptId, Call)> {
     let (Work::Task(task), Some(attempt)) = (work, execution.attempts().next()) else { return None };
-    let identity = execution.identity();
-    let call = Call {
-        engine: Some(engine.clone()),
-        execution_arn: identity.execution_arn.clone(),
-        machine_arn: identity.machine_arn.clone(),
-        machine_name: identity.machine_name.clone(),
-        machine_role_arn: identity.role_arn.clone(),
-        region: scope.region.clone(),
-        account: scope.account.clone(),
-        test_case: None,
-        state: attempt.state.clone(),
-        resource: task.resource.clone(),
-        input: attempt.input.clone(),
-        role_arn: attempt.role_arn.clone(),
-        invocation: attempt.invocation,
-    };
-    Some((attempt.id, call))
+    Some((attempt.id, Call::of(engine, execution.identity(), attempt, &task.resource)?))
 }

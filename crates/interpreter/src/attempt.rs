@@ -3,7 +3,7 @@
 use std::mem;
 
 use serde::{Deserialize, Serialize};
-use stepwell_asl::{IntegrationPattern, Resource, Work};
+use stepwell_asl::{Resource, Work};
 use stepwell_query::{MAX_DEPTH, Str, Value};
 
 use crate::failure::Problem;
@@ -168,7 +168,7 @@ impl Call<'_, '_, '_> {
             self.task.early_callback = Some(result);
             return Phase::Task(self.task);
         }
-        if matches!(self.resource.pattern(), IntegrationPattern::Sync | IntegrationPattern::SyncJson) {
+        if self.resource.pattern().is_sync() {
             self.stepper.turn.effects.push(Effect::Cancel(self.task.attempt.clone()));
         }
         self.end(result)

@@ -50,6 +50,11 @@ pub enum IntegrationPattern {
 }
 
 impl IntegrationPattern {
+    /// Whether it is one of the two that wait for a job.
+    pub fn is_sync(self) -> bool {
+        matches!(self, Self::Sync | Self::SyncJson)
+    }
+
     /// What follows the action in the ARN.
     pub(crate) fn suffix(self) -> &'static str {
         match self {

@@ -126,8 +126,14 @@ impl Outgoing {
 pub(super) async fn run(engine: Engine) {
     let sweeping = async {
         loop {
-            if collect(&engine, || MESSAGES.all()).await.is_ok() {
-                engine.messages.sweep.notified().await;
+            match collect(&engine, || MESSAGES.all()).await {
+                Ok(Left::Nothing) => engine.messages.sweep.notified().await,
+                Ok(Left::Starts) => tokio::select! {
+                    biased;
+                    () = engine.messages.sweep.notified() => {}
+                    () = until_there_is_room(&engine) => {}
+                },
+                Err(_) => {}
             }
             sleep(SWEEP_PAUSE).await;
         }
@@ -142,13 +148,29 @@ pub(super) async fn run(engine: Engine) {
     tokio::join!(biased; sweeping, receiving);
 }
 
-/// Delivers every message in a range that is this node's to deliver and is not in hand.
-async fn collect(engine: &Engine, range: impl Fn() -> Scan<Key, Message>) -> Result<()> {
-    let node = engine.cluster.as_ref().map(|cluster| cluster.node);
-    let is_for_here = |((_, time, _), message): &&(Key, Message)| match message {
-        // A restart can find more starts than fit in memory. Those wait for a later sweep.
-        Message::Command { command: Command::Start { .. }, asker: None, .. } if engine.is_overloaded() => {
-            engine.messages.sweep();
+/// Much room, because each sweep reads all the starts that wait.
+async fn until_there_is_room(engine: &Engine) {
+    while engine.post.resident_bytes() > engine.settings.resident_bytes / 2 {
+        sleep(SWEEP_PAUSE).await;
+    }
+}
+
+/// What [`collect`] could have delivered and did not.
+enum Left {
+    Nothing,
+    /// A restart can find more Express executions to start than fit in memory. No other message is ever sent to one,
+    /// so none can overtake these.
+    Starts,
+}
+
+/// Delivers the messages in a range that are this node's to deliver and are not in hand.
+async fn collect(engine: &Engine, range: impl Fn() -> Scan<Key, Message>) -> Result<Left> {
+    let (node, mut left) = (engine.cluster.as_ref().map(|cluster| cluster.node), Left::Nothing);
+    let mut is_for_here = |((_, time, _), message): &&(Key, Message)| match message {
+        Message::Command { command: Command::Start { record, .. }, .. }
+            if !record.is_kept() && engine.is_overloaded() =>
+        {
+            left = Left::Starts;
             false
         }
         Message::Command { to, .. } => engine.post.serves(to),
@@ -158,11 +180,11 @@ async fn collect(engine: &Engine, range: impl Fn() -> Scan<Key, Message>) -> Res
     loop {
         let page = engine.store.scan(scan.limit(PAGE)).await?;
         let receipts: Vec<_> =
-            page.iter().filter(is_for_here).filter_map(|(key, _)| Receipt::take(engine, *key)).collect();
+            page.iter().filter(&mut is_for_here).filter_map(|(key, _)| Receipt::take(engine, *key)).collect();
         if !receipts.is_empty() {
             deliver(engine, receipts).await?;
         }
-        let Some((last, _)) = page.last().filter(|_| page.len() == PAGE) else { return Ok(()) };
+        let Some((last, _)) = page.last().filter(|_| page.len() == PAGE) else { return Ok(left) };
         scan = range().after(last);
         tokio::task::yield_now().await;
     }

@@ -31,7 +31,7 @@ impl Catalog {
     }
 
     /// Whether there is an activity of that ARN.
-    pub async fn activity_exists(&self, arn: &Str) -> stepwell_store::Result<bool> {
+    pub(crate) async fn activity_exists(&self, arn: &Str) -> stepwell_store::Result<bool> {
         Ok(self.store.get(ACTIVITIES, arn).await?.is_some())
     }
 

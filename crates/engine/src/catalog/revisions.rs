@@ -12,8 +12,10 @@ use serde::{Deserialize, Serialize};
 use stepwell_asl::{Kind, Machine};
 use stepwell_query::Str;
 use stepwell_store::{Batch, Space, Table};
+use tokio::sync::Semaphore;
 
 use super::{Catalog, MachineId, Result, Settings, machines::MACHINES};
+use crate::engine::SLOW_TURNS;
 
 pub(super) const REVISIONS: Table<(MachineId, u32), Stored> = Table::new(Space::Revisions);
 
@@ -61,6 +63,7 @@ pub struct Revision {
     pub settings: Settings,
     /// The definition, compiled.
     pub machine: Machine,
+    pub(crate) slow_turns: Arc<Semaphore>,
     deleted: Arc<AtomicBool>,
 }
 
@@ -120,7 +123,19 @@ impl Cache {
         let machine = stepwell_asl::compile_stored(&settings.definition)?;
         let machine_name = machine_arn.rsplit(':').next().unwrap_or_default().into();
         let deleted = self.flag(id.machine);
-        Ok(Arc::new(Revision { id, machine_arn, machine_name, kind, uuid, date, settings, machine, deleted }))
+        let slow_turns = Arc::new(Semaphore::new(*SLOW_TURNS));
+        Ok(Arc::new(Revision {
+            id,
+            machine_arn,
+            machine_name,
+            kind,
+            uuid,
+            date,
+            settings,
+            machine,
+            slow_turns,
+            deleted,
+        }))
     }
 }
 

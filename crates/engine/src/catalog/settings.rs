@@ -31,7 +31,7 @@ pub struct Changes {
 
 impl Changes {
     /// `settings` with these changes made.
-    pub fn applied_to(self, settings: Settings) -> Settings {
+    pub(crate) fn applied_to(self, settings: Settings) -> Settings {
         Settings {
             definition: self.definition.unwrap_or(settings.definition),
             role_arn: self.role_arn.unwrap_or(settings.role_arn),

@@ -18,7 +18,6 @@ use super::{
 use crate::{
     Call, Plan,
     activities::{QUEUE, QueueKey},
-    arn::Arn,
 };
 
 const IN_DOUBT: &str = "Stepwell stopped while this call was under way, so it may or may not have taken effect. \
@@ -51,22 +50,11 @@ impl Live {
     }
 
     fn route(&self, attempt: &Attempt, step: &Step) -> Option<(Route, Box<Call>)> {
-        let identity = &self.record.identity;
-        let arn = Arn::parse(&identity.machine_arn).ok()?;
         let call = Box::new(Call {
-            engine: Some(step.engine.clone()),
-            execution_arn: identity.execution_arn.clone(),
-            machine_arn: identity.machine_arn.clone(),
+            // A Map Run's child is mocked under its parent's machine, whose name has no label.
             machine_name: self.turner.revision.machine_name.clone(),
-            machine_role_arn: identity.role_arn.clone(),
-            region: arn.region.into(),
-            account: arn.account.into(),
             test_case: self.record.test_case.clone(),
-            state: attempt.state.clone(),
-            resource: self.resource(attempt)?.clone(),
-            input: attempt.input.clone(),
-            role_arn: attempt.role_arn.clone(),
-            invocation: attempt.invocation,
+            ..Call::of(&step.engine, &self.record.identity, attempt, self.resource(attempt)?)?
         });
         let plan = step.engine.performer.plan(&call);
         let route = match &call.resource {
@@ -153,7 +141,7 @@ impl Live {
         if let Resource::Activity { arn } = resource {
             return step.batch.delete(QUEUE, &self.queue_key(arn.clone(), id));
         }
-        if was_answered || !matches!(resource.pattern(), IntegrationPattern::Sync | IntegrationPattern::SyncJson) {
+        if was_answered || !resource.pattern().is_sync() {
             return;
         }
         let Some((route, call)) = self.route(&attempt, step) else { return };

@@ -109,12 +109,13 @@ impl Calls {
                     let _permit = permit;
                     contain(performer.perform(&call)).await
                 };
-                if matches!(pattern, IntegrationPattern::Sync | IntegrationPattern::SyncJson) {
+                let replied = move |result| Report::Replied(attempt, reply(attempt, pattern, result));
+                if pattern.is_sync() {
                     let job_start = performing.boxed().shared();
-                    self.spawn(attempt, true, job_start.clone().map(move |result| replied(attempt, pattern, result)));
+                    self.spawn(attempt, true, job_start.clone().map(replied));
                     self.by_attempt.entry(attempt).and_modify(|under_way| under_way.job_start = Some(job_start));
                 } else {
-                    self.spawn(attempt, true, performing.map(move |result| replied(attempt, pattern, result)));
+                    self.spawn(attempt, true, performing.map(replied));
                 }
             }
             Action::Follow(attempt, call, submitted) => self.spawn(attempt, false, async move {
@@ -180,12 +181,12 @@ impl Calls {
     }
 }
 
-fn replied(attempt: AttemptId, pattern: IntegrationPattern, result: Result<Value, Failure>) -> Report {
-    let stimulus = match result {
+/// What a call's reply means: the end of its attempt, unless it has only set going what the task waits for.
+pub(super) fn reply(attempt: AttemptId, pattern: IntegrationPattern, result: Result<Value, Failure>) -> Stimulus {
+    match result {
         Ok(output) if pattern != IntegrationPattern::RequestResponse => Stimulus::Submitted { attempt, output },
         result => Stimulus::Finished { attempt, result },
-    };
-    Report::Replied(attempt, stimulus)
+    }
 }
 
 /// Turns a performer's panic into the failure of its execution.

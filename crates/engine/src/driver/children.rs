@@ -6,7 +6,12 @@ use stepwell_asl::{IntegrationPattern, Resource};
 use stepwell_interpreter::{AttemptId, Failure, Stimulus};
 use stepwell_query::{Str, Value, random_uuid, uuid_of};
 
-use super::{calls::Action, live::Live, step::Step};
+use super::{
+    calls::{Action, reply},
+    description::{Form, describe},
+    live::Live,
+    step::Step,
+};
 use crate::{
     Call, Engine, MapItem, Record, Refusal, Start, Started,
     arn::MachineArn,
@@ -48,9 +53,11 @@ impl Live {
     /// Gives the outcome to the tasks that wait for this execution.
     pub(super) fn tell_parents(&mut self, step: &mut Step) {
         for Parent { arn, attempt, pattern } in mem::take(&mut self.record.parents) {
+            let described = |form| describe(&self.record, form, &step.engine);
             let result = match self.record.output() {
-                Some(_) => Ok(description(&self.record, pattern == IntegrationPattern::SyncJson, step)),
-                None => Err(Failure::new(Failure::TASK_FAILED, description(&self.record, false, step).to_text())),
+                Some(_) if pattern == IntegrationPattern::SyncJson => Ok(described(Form::SyncJson)),
+                Some(_) => Ok(described(Form::Sync)),
+                None => Err(Failure::new(Failure::TASK_FAILED, described(Form::Sync).to_text())),
             };
             step.send(arn, Command::Stimulate(Stimulus::Finished { attempt, result }));
         }
@@ -85,19 +92,9 @@ impl Record {
 }
 
 impl Parent {
-    /// Whether the task waits for its child to end.
-    pub(super) fn waits(&self) -> bool {
-        matches!(self.pattern, IntegrationPattern::Sync | IntegrationPattern::SyncJson)
-    }
-
     /// Tells the task how the start of its child went.
     pub(super) fn tell_of_start(&self, started: Result<Started, Refusal>, step: &mut Step) {
-        let stimulus = match start_result(&step.engine, started) {
-            Ok(output) if self.pattern != IntegrationPattern::RequestResponse => {
-                Stimulus::Submitted { attempt: self.attempt, output }
-            }
-            result => Stimulus::Finished { attempt: self.attempt, result },
-        };
+        let stimulus = reply(self.attempt, self.pattern, start_result(&step.engine, started));
         step.send(self.arn.clone(), Command::Stimulate(stimulus));
     }
 
@@ -171,34 +168,6 @@ fn failure(engine: &Engine, code: &str, message: &dyn std::fmt::Display) -> Fail
              Proxy: null)"
         ),
     )
-}
-
-/// DescribeExecution's reply, as a `.sync` task sees it.
-fn description(record: &Record, as_json: bool, step: &Step) -> Value {
-    let identity = &record.identity;
-    let included = || Value::object([("Included", true.into())]);
-    let failure = record.failure().cloned().unwrap_or_default();
-    let (redrive_status, obstacle) = record.redrive_status(step.now, &step.engine.settings.options.limits);
-    Value::object_of_present([
-        ("Cause", failure.cause.map(Value::from)),
-        ("Error", failure.error.map(Value::from)),
-        ("ExecutionArn", Some(record.arn().clone().into())),
-        ("Input", Some(if as_json { record.input.clone() } else { record.input_text().into() })),
-        ("InputDetails", Some(included())),
-        ("Name", Some(identity.execution_name.clone().into())),
-        ("Output", record.output().map(|output| if as_json { output.clone() } else { output.to_text().into() })),
-        ("OutputDetails", record.output().map(|_| included())),
-        ("RedriveCount", Some(record.redrive_count.into())),
-        ("RedriveStatus", Some(redrive_status.into())),
-        ("RedriveStatusReason", obstacle.map(Value::from)),
-        ("StartDate", Some(record.start_date.as_millisecond().into())),
-        ("StateMachineAliasArn", identity.alias_arn.clone().map(Value::from)),
-        ("StateMachineArn", Some(identity.machine_arn.clone().into())),
-        ("StateMachineVersionArn", identity.version_arn.clone().map(Value::from)),
-        ("Status", Some(record.status().as_str().into())),
-        ("StopDate", record.stop_date().map(|date| date.as_millisecond().into())),
-        ("TraceHeader", record.trace_header.clone().map(Value::from)),
-    ])
 }
 
 /// The machine to start, and the mock test case after its `#`.

@@ -148,7 +148,7 @@ impl Driver {
         if let Some(parent) = parent {
             let arn = self.mailbox.arn.clone();
             parent.tell_of_start(started.clone().map(|start_date| Started { arn, start_date }), step);
-            if let Some(live) = self.subject.live().filter(|_| started.is_ok() && parent.waits()) {
+            if let Some(live) = self.subject.live().filter(|_| started.is_ok() && parent.pattern.is_sync()) {
                 live.record.parents.push(parent);
                 live.change_record();
             }

@@ -155,7 +155,9 @@ impl Live {
                 let cause = format!("State machine {} has been deleted", self.record.identity.machine_name);
                 self.handle(Stimulus::Fault(Failure::runtime(cause)), step);
             } else {
-                let may_be_slow = self.turner.revision.machine.may_be_slow();
+                let (revision, may_be_slow) = (&self.turner.revision, self.turner.revision.machine.may_be_slow());
+                let _turn =
+                    if may_be_slow { Arc::clone(&revision.slow_turns).acquire_owned().await.ok() } else { None };
                 step.engine.evaluate(may_be_slow, || self.interpret(step, run_briefly)).await;
             }
         }

@@ -1,6 +1,6 @@
 //! Writing what has changed about an execution into the step's batch.
 
-use stepwell_interpreter::{Event, EventKind, StateType};
+use stepwell_interpreter::Event;
 use stepwell_query::packed::{PART_SIZE, Packer};
 use stepwell_store::Blob;
 
@@ -10,8 +10,7 @@ use super::{
     step::Step,
 };
 use crate::{
-    Log, Notice, Record,
-    catalog::LogLevel,
+    Record,
     listing::Place,
     tables::{AT_ONCE, CHECKPOINTS, HISTORY, NAMES, PARTS, RECORDS, TIMERS, checkpoint, row},
 };
@@ -142,42 +141,5 @@ impl Live {
             None => step.batch.put(NAMES, record.arn(), &record.id),
         }
         place.insert(record, &mut step.batch);
-    }
-
-    fn log(&self, step: &mut Step) {
-        let logging = &self.turner.revision.settings.logging;
-        if logging.level == LogLevel::Off || step.engine.settings.sink.is_none() {
-            return;
-        }
-        let events: Vec<_> = self.turner.events.iter().filter(|event| level(event) <= logging.level).cloned().collect();
-        if !events.is_empty() {
-            step.publish(&Notice::Log(Box::new(Log {
-                identity: self.record.identity.clone(),
-                redrive_count: self.record.redrive_count,
-                log_group_arn: logging.log_group_arn.clone(),
-                include_execution_data: logging.include_execution_data,
-                events,
-            })));
-        }
-    }
-}
-
-/// The lowest logging level that logs `event`.
-fn level(event: &Event) -> LogLevel {
-    use EventKind::*;
-    match event.kind {
-        ExecutionFailed(_) | ExecutionAborted(_) | ExecutionTimedOut => LogLevel::Fatal,
-        StateEntered { state_type: StateType::Fail, .. }
-        | StateAborted { .. }
-        | EvaluationFailed { .. }
-        | TaskFailed { .. }
-        | TaskTimedOut { .. }
-        | ParallelStateFailed
-        | MapStateFailed
-        | MapIterationFailed(_)
-        | MapIterationAborted(_)
-        | MapRunFailed(_)
-        | MapRunAborted => LogLevel::Error,
-        _ => LogLevel::All,
     }
 }

@@ -3,8 +3,10 @@
 use std::{future::pending, sync::Arc, time::Duration};
 
 use jiff::Timestamp;
+use stepwell_asl::{Encoding, ReaderSource};
 use stepwell_engine::{
-    Call, Commit, Engine, Observer, Performer, Plan, Progress, Refusal, Settings, Start, Status, VirtualClock,
+    Access, Call, Commit, Datasets, Engine, ItemStream, Observer, Performer, Plan, Progress, Refusal, Settings, Start,
+    Status, Upload, VirtualClock,
     arn::{MachineArn, Scope},
     catalog::{self, NewMachine, Target},
 };
@@ -149,6 +151,34 @@ async fn stored_starts_wait_for_room() {
     assert!((1..750).contains(&engine.load().resident));
     sleep(Duration::from_mins(2)).await;
     assert_eq!(engine.backlog().await.unwrap().messages, 0);
+}
+
+#[async_trait::async_trait]
+impl Datasets for Moody {
+    fn read(&self, _: &Access, _: &ReaderSource, _: &Value) -> ItemStream {
+        panic!("on purpose");
+    }
+
+    fn decode(&self, _: &Encoding, _: &str) -> Result<Value, String> {
+        panic!("on purpose");
+    }
+
+    async fn create(&self, _: &Access, _: &str, _: &str) -> Result<Box<dyn Upload>, Failure> {
+        panic!("on purpose");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_panic_in_a_map_run_fails_its_parent() {
+    let state = r#"{"Type": "Map", "End": true,
+        "ItemReader": {"Resource": "arn:aws:states:::s3:listObjectsV2", "Parameters": {"Bucket": "b"}},
+        "ItemProcessor": {"ProcessorConfig": {"Mode": "DISTRIBUTED", "ExecutionType": "EXPRESS"},
+                          "StartAt": "Item", "States": {"Item": {"Type": "Succeed"}}}}"#;
+    let settings = Settings { datasets: Some(Arc::new(Moody)), ..virtual_time() };
+    let engine = Engine::open(Store::memory().unwrap(), Arc::new(Moody), settings);
+    let started = engine.start(Start::new(machine_of(&engine, state).await, "{}")).await.unwrap();
+    let record = engine.closed(&started.arn).await.unwrap();
+    assert_eq!(record.failure(), Some(&Failure::runtime("Stepwell met an internal error: on purpose")));
 }
 
 struct PanicsInCommitter;

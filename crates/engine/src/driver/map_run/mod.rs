@@ -6,16 +6,20 @@ mod progress;
 mod read;
 mod results;
 
-use std::{collections::VecDeque, future::pending, sync::Arc};
+use std::{collections::VecDeque, future::pending, panic::AssertUnwindSafe, sync::Arc};
 
-use futures_util::future::BoxFuture;
+use futures_util::{FutureExt, future::BoxFuture};
 use stepwell_asl::{Distributed, Work};
 use stepwell_interpreter::Failure;
 use stepwell_query::{Value, packed};
 use stepwell_store::{Blob, Error};
 use tokio::time::sleep;
 
-use super::{LINGER, live::unloadable, step::Step};
+use super::{
+    LINGER,
+    live::{panic_failure, unloadable},
+    step::Step,
+};
 use crate::{
     Access, Datasets, Engine, MapRun, Refusal,
     arn::Arn,
@@ -33,6 +37,8 @@ pub(crate) struct Driver {
     mailbox: Mailbox,
     letters: VecDeque<Letter>,
     run: Option<Run>,
+    /// A panic, with which the run is to fail.
+    fault: Option<Failure>,
 }
 
 /// A Map Run in memory.
@@ -113,13 +119,22 @@ async fn read_row<T: serde::de::DeserializeOwned>(engine: &Engine, run: &MapRun,
 impl Driver {
     /// Serves the ARN until there is nothing more to do for now.
     pub(crate) fn drive(engine: Engine, mailbox: Mailbox, first: Letter) -> BoxFuture<'static, ()> {
-        let mut driver = Self { engine, mailbox, letters: [first].into(), run: None };
+        let mut driver = Self { engine, mailbox, letters: [first].into(), run: None, fault: None };
         Box::pin(async move {
             loop {
                 let mut step = Step::new(driver.engine.clone(), Arc::clone(&driver.mailbox.lease));
-                let Err(error) = driver.try_step(&mut step).await else {
-                    step.release();
-                    if driver.wait().await { continue } else { return }
+                let error = match AssertUnwindSafe(driver.try_step(&mut step)).catch_unwind().await {
+                    Ok(Ok(())) => {
+                        step.release();
+                        driver.fault = None;
+                        if driver.wait().await { continue } else { return }
+                    }
+                    Ok(Err(error)) => error,
+                    Err(_) if driver.fault.is_some() => return,
+                    Err(panic) => {
+                        driver.fault = Some(panic_failure(&*panic));
+                        Error::Unavailable("Stepwell met an internal error".to_owned())
+                    }
                 };
                 let is_lasting = super::is_lasting(&driver.mailbox.arn, &error);
                 let refusal = Refusal::from(error);
@@ -138,6 +153,9 @@ impl Driver {
         if self.run.is_none() {
             step.settle_failures().await?;
             self.run = self.load().await?;
+            if let (Some(run), Some(failure)) = (&mut self.run, self.fault.clone()) {
+                run.fail(failure, step);
+            }
         }
         self.letters.extend(std::iter::from_fn(|| self.mailbox.letters.try_recv().ok()).map(|letter| *letter));
         while let Some(Letter { command, source }) = self.letters.pop_front() {
@@ -189,7 +207,7 @@ impl Driver {
         }
         let job = async {
             let Some(job) = &mut run.job else { return pending().await };
-            job.await
+            AssertUnwindSafe(job).catch_unwind().await.unwrap_or_else(|panic| Err(panic_failure(&*panic).into()))
         };
         tokio::select! {
             biased;

@@ -58,10 +58,7 @@ impl Run {
         match self.job_result.take() {
             None => {}
             Some(Err(Trouble::Store(error))) => return Err(error),
-            Some(Err(Trouble::Failure(failure))) => {
-                self.stored.halt.get_or_insert(Halt::Failed(failure));
-                self.close(Value::Null, step);
-            }
+            Some(Err(Trouble::Failure(failure))) => self.fail(failure, step),
             Some(Ok(Done::Read { children, items })) => {
                 let pending = |total| Counts { total, pending: total, ..Counts::default() };
                 (self.stored.executions, self.stored.items) = (pending(children.into()), pending(items));
@@ -90,6 +87,14 @@ impl Run {
             _ => {}
         }
         Ok(())
+    }
+
+    /// Ends the run at once, and writes no results.
+    pub(super) fn fail(&mut self, failure: Failure, step: &mut Step) {
+        if self.stored.phase != Phase::Closed {
+            self.halt(Halt::Failed(failure), step);
+            self.close(Value::Null, step);
+        }
     }
 
     async fn run_children(&mut self, step: &mut Step) -> Result<()> {

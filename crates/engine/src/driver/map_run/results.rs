@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use jiff::Timestamp;
 use stepwell_asl::{OutputType, Transformation};
 use stepwell_interpreter::Failure;
 use stepwell_query::{Str, Value};
 
 use super::{Context, Done, Trouble, read_row};
 use crate::{
-    Access, Datasets, MapRun, Record, Status, Upload,
+    Access, Datasets, MapRun, Status, Upload,
+    driver::description::{Form, describe, included},
     map_run::{ChildInput, Cursor},
 };
 
@@ -53,7 +53,7 @@ impl Results<'_> {
                 (Some(output), Transformation::Compact | Transformation::Flatten) => {
                     results.push((child.status(), output.clone()));
                 }
-                _ => results.push((child.status(), self.full_record(&child))),
+                _ => results.push((child.status(), describe(&child, Form::MapResult, &self.context.engine))),
             }
         }
         tokio::task::yield_now().await;
@@ -133,34 +133,6 @@ impl Results<'_> {
             .collect::<Vec<_>>()
             .join("/")
     }
-
-    fn full_record(&self, child: &Record) -> Value {
-        let date = |date: Timestamp| Value::from(format!("{date:.3}"));
-        let engine = &self.context.engine;
-        let (redrive_status, reason) = child.redrive_status(engine.now(), &engine.settings.options.limits);
-        let failure = child.failure().cloned().unwrap_or_default();
-        Value::object_of_present([
-            ("Cause", failure.cause.map(Value::from)),
-            ("Error", failure.error.map(Value::from)),
-            ("ExecutionArn", Some(child.arn().clone().into())),
-            ("Input", Some(child.input_text().into())),
-            ("InputDetails", Some(included())),
-            ("Name", Some(child.identity.execution_name.clone().into())),
-            ("Output", child.output().map(|output| output.to_text().into())),
-            ("OutputDetails", Some(included())),
-            ("RedriveCount", Some(child.redrive_count.into())),
-            ("RedriveStatus", Some(redrive_status.into())),
-            ("RedriveStatusReason", reason.map(Value::from)),
-            ("StartDate", Some(date(child.start_date))),
-            ("StateMachineArn", Some(child.identity.machine_arn.clone().into())),
-            ("Status", Some(child.status().as_str().into())),
-            ("StopDate", child.stop_date().map(date)),
-        ])
-    }
-}
-
-fn included() -> Value {
-    Value::object([("Included", true.into())])
 }
 
 struct Folder<'a> {
