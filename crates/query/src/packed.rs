@@ -97,6 +97,11 @@ impl Packer {
         mem::take(&mut self.fresh)
     }
 
+    /// The size of the parts' values that are still in use.
+    pub fn held_bytes(&self) -> usize {
+        self.stored.values().map(|(value, _)| value.size()).sum()
+    }
+
     /// How many parts have ever been made.
     pub fn part_count(&self) -> u32 {
         self.part_count

@@ -44,6 +44,9 @@ const LINGER_FOR_HEARTBEATS: Duration = Duration::from_secs(60);
 /// Roughly what a driver takes besides its execution's data.
 const BASE_BYTES: usize = 14 << 10;
 
+/// Data is often in memory as text and as a tree.
+const DATA_FACTOR: usize = 3;
+
 pub(crate) struct Driver {
     engine: Engine,
     mailbox: Mailbox,
@@ -138,8 +141,7 @@ impl Driver {
             step.actions.drain(..).for_each(|action| self.calls.act(&self.engine, action));
             self.subject.live().into_iter().for_each(|live| live.announce(&self.engine));
             step.release();
-            let data = self.subject.record().map_or(0, |record| record.input.size());
-            self.mailbox.weigh(BASE_BYTES + 4 * data);
+            self.mailbox.weigh(BASE_BYTES + DATA_FACTOR * self.subject.live().map_or(0, |live| live.data_size()));
             return Ok(());
         };
         let setback = if is_lasting(&self.mailbox.arn, &error) { Setback::Lasting } else { Setback::Passing };

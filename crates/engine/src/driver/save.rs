@@ -32,6 +32,7 @@ pub(super) struct Stored {
     place: Option<Place>,
     /// That of the checkpoint, if there is one.
     timer: Option<i64>,
+    checkpoint_size: usize,
     tail: Vec<Event>,
     packer: Packer,
 }
@@ -47,6 +48,7 @@ impl Stored {
             has_just_closed: false,
             place: Some(Place::of(record)),
             timer: Some(timer),
+            checkpoint_size: 0,
             tail,
             packer,
         }
@@ -74,6 +76,15 @@ impl Live {
         }
         for (number, part) in self.stored.packer.take_parts() {
             step.batch.put(PARTS, &row(self.record.id, number.into()), &Blob(part));
+        }
+    }
+
+    /// Roughly how much data the execution holds. Without a checkpoint to go by, its calls' inputs stand for it.
+    pub(super) fn data_size(&self) -> usize {
+        let Stored { checkpoint_size, packer, .. } = &self.stored;
+        match self.record.is_standard() {
+            true => checkpoint_size + packer.held_bytes(),
+            false => self.record.input.size() + self.execution.attempts().map(|it| it.input.size()).sum::<usize>(),
         }
     }
 
@@ -128,6 +139,7 @@ impl Live {
             return;
         }
         let packed = self.stored.packer.pack(&(&self.stored.tail, &self.execution));
+        self.stored.checkpoint_size = packed.len();
         step.batch.put(CHECKPOINTS, &id, &checkpoint(packed, timer, self.stored.packer.part_count()));
         self.stored.timer = Some(timer);
     }

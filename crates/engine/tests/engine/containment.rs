@@ -102,6 +102,16 @@ async fn overload_refuses_starts_until_executions_end() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn what_an_execution_has_made_counts_towards_overload() {
+    let grow = r#"{"Type": "Pass", "QueryLanguage": "JSONata", "Assign": {"large": "{% $pad('', 100000) %}"}, "Next": "Call"}"#;
+    let branch = format!(r#"{{"StartAt": "Grow", "States": {{"Grow": {grow}, "Call": {CALL}}}}}"#);
+    let (engine, start) =
+        small_engine(&format!(r#"{{"Type": "Parallel", "Branches": [{branch}], "End": true}}"#)).await;
+    engine.start(start("hang")).await.unwrap();
+    assert_eq!(engine.start(start("hang")).await.unwrap_err(), Refusal::Throttled);
+}
+
+#[tokio::test(start_paused = true)]
 async fn waiting_executions_take_no_room_and_still_wake() {
     let (engine, start) = small_engine(WAIT).await;
     let mut waiting = Vec::new();
