@@ -13,7 +13,7 @@ DIST = conftest.ROOT / "target" / "dist"
 # Crates and npm packages, some of them needed only by other packages.
 LINKED = ["tokio", "ring", "libsqlite3-sys", "zstd-sys", "react", "scheduler", "@codemirror/view"]
 # Of botocore's models, of the C code inside two crates, and of the fonts.
-HOLDERS = ["Amazon.com", "Microsoft Corporation", "Meta Platforms", "Inter Project", "JetBrains Mono Project"]
+HOLDERS = ["Amazon.com", "Jason Evans", "Meta Platforms", "Inter Project", "JetBrains Mono Project"]
 
 
 @pytest.fixture
