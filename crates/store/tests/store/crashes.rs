@@ -151,3 +151,26 @@ async fn a_log_that_is_missing_or_damaged_is_not_passed_over() {
     fs::write(&log, "").unwrap();
     assert_eq!(Store::sqlite(&path).unwrap().backend().count(Space::Timers).await.unwrap(), 1);
 }
+
+/// A release must recover what a crash of any earlier one left. Never change these bytes once format 1 is released.
+#[tokio::test]
+async fn a_log_of_format_1_is_recovered() {
+    let log: [&[u8]; _] = [
+        // commit 7
+        b"\x00\x00\x00\x00\x00\x00\x00\x07\x00\x00\x00\x16\x2f\xc2\x5d\x9c",
+        // a timer "a" is "1"
+        b"\x0f\x00\x00\x00\x01\x00\x00\x00\x01\x61\x31",
+        // a timer "b" is "2"
+        b"\x0f\x00\x00\x00\x01\x00\x00\x00\x01\x62\x32",
+        // commit 8
+        b"\x00\x00\x00\x00\x00\x00\x00\x08\x00\x00\x00\x0a\xe4\xe7\xff\x0c",
+        // "a" is deleted
+        b"\x0f\x00\x00\x00\x01\xff\xff\xff\xff\x61",
+    ];
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("db");
+    drop(Store::sqlite(&path).unwrap());
+    rusqlite::Connection::open(&path).unwrap().execute_batch("UPDATE redo SET first_unfolded = 7").unwrap();
+    fs::write(folder.path().join("db-redo"), log.concat()).unwrap();
+    check_all(&Store::sqlite(&path).unwrap(), &Model::from([((Space::Timers, b"b".into()), b"2".into())])).await;
+}
