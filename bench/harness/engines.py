@@ -55,13 +55,17 @@ def succeeds(port: int, method: str, path: str, body: Json | None = None) -> boo
 
 def call(action: str, **members: object) -> Json:
     """A Step Functions action on the running engine."""
+    return call_node(PORT, action, members)
+
+
+def call_node(port: int, action: str, members: Json) -> Json:
     headers = {
         "content-type": "application/x-amz-json-1.0",
         "x-amz-target": f"AWSStepFunctions.{action}",
         "authorization": AUTHORIZATION,
     }
     try:
-        status, body = request(PORT, "POST", "/", members, headers)
+        status, body = request(port, "POST", "/", members, headers)
     except (OSError, http.client.HTTPException) as error:
         raise Broken(f"{action}: {error}") from error
     if status != 200:
