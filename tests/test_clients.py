@@ -3,13 +3,15 @@
 import json
 import os
 import shutil
+import socket
 import subprocess
 import sys
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
 from api_calls import ECHO, task
-from conftest import BINARY, ROLE, ROOT, machine
+from conftest import BINARY, ROLE, ROOT, eventually, machine
 from function_projects import NODE_MODULES, needs_sdks
 
 EXAMPLES = ROOT / "examples"
@@ -90,19 +92,61 @@ def test_the_vitest_example():
     assert "3 passed" in run(["npm", "test"], EXAMPLES / "vitest", STEPWELL_BIN=str(BINARY), NO_COLOR="1")
 
 
-def with_npm_helper(script):
+def with_npm_helper(script, cwd=ROOT):
     """What the body of an asynchronous function returns."""
-    program = f"const {{ startDev }} = require('./packages/npm'); (async () => {{ {script} }})()"
+    helper = json.dumps(str(ROOT / "packages/npm"))
+    program = f"const {{ startDev }} = require({helper}); (async () => {{ {script} }})()"
     return json.loads(
-        run(["node", "-e", f"{program}.then((it) => console.log(JSON.stringify(it)))"], ROOT, STEPWELL_BIN=str(BINARY))
+        run(["node", "-e", f"{program}.then((it) => console.log(JSON.stringify(it)))"], cwd, STEPWELL_BIN=str(BINARY))
     )
 
 
-def test_the_npm_helper_synthesizes_a_cdk_app_and_lists_its_machines_for_a_wrong_name():
-    message = with_npm_helper("""
-        const dev = await startDev({ project: { synth: () => ({ directory: "tests/cdk/cdk.out" }) } });
-        return dev.run("Absent").catch((error) => error.message).finally(() => dev.stop());""")
+def start_cdk_app(assembly):
+    """A line of JavaScript that starts `dev` on an app which has synthesized into `assembly`."""
+    return (
+        f"const dev = await startDev({{ project: {{ synth: () => ({{ directory: {json.dumps(str(assembly))} }}) }} }});"
+    )
+
+
+def test_the_npm_helper_synthesizes_a_cdk_app_and_lists_its_machines_for_a_wrong_name(tmp_path):
+    script = 'return dev.run("Absent").catch((error) => error.message).finally(() => dev.stop());'
+    message = with_npm_helper(start_cdk_app(ROOT / "tests/cdk/cdk.out") + script, tmp_path)
     assert message.startswith("The project has no state machine Absent. It has: ") and "Shipping" in message
+
+
+@pytest.mark.parametrize("output", ["elsewhere", "project/cdk.out"])
+def test_a_cdk_function_under_the_npm_helper_finds_the_packages_of_the_project(tmp_path, output):
+    assembly = shutil.copytree(ROOT / "tests/cdk/cdk.out", tmp_path / output)
+    [handler] = assembly.glob("asset.*/index.cjs")
+    handler.unlink()
+    handler.with_suffix(".js").write_text('exports.handler = async () => ({ total: require("prices").total });')
+    project = tmp_path / "project"
+    (project / "node_modules").mkdir(parents=True)
+    (project / "node_modules/prices.js").write_text("exports.total = 21;")
+    (project / "package.json").write_text('{"type": "module"}')
+
+    script = 'return dev.run("Orders").finally(() => dev.stop());'
+    outcome = with_npm_helper(start_cdk_app(assembly) + script, project)
+    assert outcome.get("output", {}).get("total") == 42, outcome
+    assert list(project.glob("cdk.out/.stepwell-*")) == []
+
+
+def test_dev_ends_when_the_process_of_the_npm_helper_is_killed():
+    program = """require("./packages/npm").startDev({ project: "examples/expenses" }).then((dev) => {
+        console.log(dev.url);
+    })"""
+    environment = os.environ | {"STEPWELL_BIN": str(BINARY)}
+    with subprocess.Popen(["node", "-e", program], cwd=ROOT, env=environment, stdout=subprocess.PIPE) as node:
+        url = urlsplit(node.stdout.readline().decode().strip())
+
+        def is_listening():
+            with socket.socket() as probe:
+                return probe.connect_ex((url.hostname, url.port)) == 0
+
+        was_listening = is_listening()
+        node.kill()
+    assert was_listening
+    eventually(lambda: not is_listening())
 
 
 def test_the_npm_helper_says_why_dev_did_not_start():

@@ -87,4 +87,6 @@ def test_the_npm_packages(package, check, tmp_path, monkeypatch):
 
     version = subprocess.check_output([shutil.which("npx"), "--no", "--", "stepwell", "--version"], cwd=tmp_path)
     assert version.startswith(b"stepwell ")
-    assert "startDev" in (tmp_path / "node_modules/stepwell/index.d.ts").read_text()
+    types = (tmp_path / "node_modules/stepwell/index.d.ts").read_text()
+    assert "startDev" in types
+    assert "export =" not in types, "with that, `Dev` cannot be imported as a type"

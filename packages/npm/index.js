@@ -2,7 +2,9 @@
 
 const { spawn } = require("node:child_process");
 const { once } = require("node:events");
+const { dirname } = require("node:path");
 const { setTimeout: sleep } = require("node:timers/promises");
+const { copyIntoProject } = require("./assembly.js");
 const { binaryPath } = require("./binary.js");
 
 const POLL_MILLISECONDS = 5;
@@ -88,7 +90,7 @@ class Dev {
 
   /**
    * Starts an execution.
-   * @param {string} machine Its name, or in a CDK app its construct's id. `#CASE` after it picks a case of the mocks.
+   * @param {string} machine Its name, as `stepwell dev` lists it. `#CASE` after it picks a case of the mocks.
    * @param {unknown} [input]
    * @returns {Promise<string>} The execution's ARN.
    */
@@ -128,8 +130,9 @@ class Dev {
    * @returns {Promise<void>}
    */
   async stop() {
-    // It keeps nothing that a graceful stop would save.
-    if (this.#process.kill("SIGKILL")) await once(this.#process, "exit");
+    if (this.#process.exitCode !== null || this.#process.signalCode !== null) return;
+    this.#process.stdin?.end();
+    await once(this.#process, "exit");
   }
 
   /**
@@ -170,8 +173,10 @@ class Dev {
    */
   async #request(method, path, body, headers = { "content-type": "application/json" }) {
     const response = await fetch(this.url + path, { method, headers, body: body && JSON.stringify(body) });
-    if (!response.ok) throw new Error(`Stepwell answered ${response.status}: ${await response.text()}`);
-    return response.json();
+    const text = await response.text();
+    if (!response.ok) throw new Error(`Stepwell answered ${response.status}: ${text}`);
+    // Under Jest, `response.json()` makes its objects outside the test's sandbox, and `toStrictEqual` rejects those.
+    return JSON.parse(text);
   }
 }
 
@@ -189,11 +194,11 @@ function outcomeOf({ executionArn, status, output, error, cause }) {
  * @returns {Promise<Dev>}
  */
 async function startDev({ project = ".", options = [], showLog = false } = {}) {
-  const path = typeof project === "string" ? project : project.synth().directory;
-  const dev = spawn(binaryPath(), ["dev", "--listen", "127.0.0.1:0", ...options, "--", path]);
-  const kill = () => dev.kill("SIGKILL");
-  process.once("exit", kill);
-  dev.once("exit", () => process.off("exit", kill));
+  const binary = binaryPath();
+  const path = typeof project === "string" ? project : copyIntoProject(project.synth().directory);
+  const scratch = typeof project === "string" ? "" : dirname(path);
+  const command = [binary, "dev", "--listen", "127.0.0.1:0", ...options, "--", path];
+  const dev = spawn(process.execPath, [require.resolve("./tether.js"), scratch, ...command]);
 
   let log = "";
   dev.stderr.setEncoding("utf8").on("data", (text) => {
@@ -212,4 +217,7 @@ async function startDev({ project = ".", options = [], showLog = false } = {}) {
   });
 }
 
-module.exports = { Dev, binaryPath, startDev };
+// One by one, so that TypeScript declares `Dev` as a type too.
+exports.Dev = Dev;
+exports.binaryPath = binaryPath;
+exports.startDev = startDev;

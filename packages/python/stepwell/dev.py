@@ -121,7 +121,7 @@ class Dev:
     def start(self, machine: str, input: Any = None) -> str:
         """Starts an execution, and gives its ARN.
 
-        `machine` is a name, or in a CDK app a construct's id. `#CASE` after it picks a case of the mocks.
+        `machine` is its name, as `stepwell dev` lists it. `#CASE` after it picks a case of the mocks.
         """
         request, _ = self._start_request(machine, input)
         return str(self._call("StartExecution", request)["executionArn"])
