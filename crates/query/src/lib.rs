@@ -18,7 +18,7 @@ mod value;
 
 pub use functions::{random_uuid, uuid_of};
 pub use source::{Source, Untranslatable};
-pub use value::{Array, MAX_DEPTH, Number, Object, ParseError, Str, Value};
+pub use value::{Array, MAX_DEPTH, Number, Object, ParseError, Str, Value, write_json_string};
 
 /// Where an expression finds the workflow's variables.
 pub trait Variables {

@@ -37,6 +37,9 @@ const TEXT_SIZE: usize = 192;
 /// The buffers of a larger blob are not kept for the next.
 const SPARE_SIZE: usize = 64 << 10;
 
+/// The most bytes that a count or a part's number takes.
+const MAX_NUMBER_SIZE: usize = 5;
+
 /// Room at the end of a blob, so that its owner can add a codec byte without moving it.
 const SLACK: usize = 1;
 
@@ -234,7 +237,8 @@ impl Table {
 
     /// The blob of this table and `body`, which leaves the table empty.
     fn take_blob(&mut self, body: &[u8]) -> Vec<u8> {
-        let blob = Vec::with_capacity(self.entries.len() + body.len() + SLACK);
+        let header_size = MAX_NUMBER_SIZE * (self.needs.len() + 2);
+        let blob = Vec::with_capacity(header_size + self.entries.len() + body.len() + SLACK);
         let mut blob = append(&(&self.needs, self.entries.len()), blob);
         blob.append(&mut self.entries);
         blob.extend_from_slice(body);

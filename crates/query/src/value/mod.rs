@@ -15,7 +15,7 @@ pub use number::Number;
 pub use object::Object;
 pub(crate) use parse::Expected;
 pub use parse::ParseError;
-pub use string::Str;
+pub use string::{Str, write_json_string};
 
 /// How deeply arrays and objects may nest.
 ///

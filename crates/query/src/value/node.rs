@@ -42,7 +42,7 @@ impl<T> Node<T> {
     pub(super) fn contents(&self, take: impl FnOnce(Value) -> Option<T>) -> &T {
         self.contents.get_or_init(|| {
             // What wraps a payload, such as the context object, can be a little deeper than a payload may be.
-            let parsed = self.text.get().and_then(|text| parse::parse_to_depth(text, self.depth).ok());
+            let parsed = self.text.get().and_then(|text| parse::parse_node(text, self.depth));
             parsed.and_then(take).expect("an unparsed node holds JSON that was serialized from a node of its kind")
         })
     }

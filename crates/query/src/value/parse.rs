@@ -45,14 +45,23 @@ impl Expected {
     }
 }
 
+/// A shorter member is parsed with its object.
+const MIN_DEFERRED_SIZE: usize = 256;
+
+/// Each level that is deferred is read and copied once more, so deeper text is parsed at once.
+const MAX_DEFERRED_DEPTH: usize = 12;
+
 type Result<T> = std::result::Result<T, Box<ParseError>>;
 
 pub(super) fn parse(text: &str) -> std::result::Result<Value, ParseError> {
-    parse_to_depth(text, MAX_DEPTH)
+    Parser::<true>::new(text, MAX_DEPTH).whole().map_err(|error| *error)
 }
 
-pub(super) fn parse_to_depth(text: &str, max_depth: usize) -> std::result::Result<Value, ParseError> {
-    Parser::<true>::new(text, max_depth).whole().map_err(|error| *error)
+/// Parses the text of a node that is `depth` deep. The large members of an object stay unparsed, since most states
+/// read a few fields and pass the rest along.
+pub(super) fn parse_node(text: &str, depth: usize) -> Option<Value> {
+    let defers_members = depth <= MAX_DEFERRED_DEPTH;
+    Parser::<true> { defers_members, ..Parser::new(text, depth) }.whole().ok()
 }
 
 /// The depth of `text`, if it is JSON with no white space and no needless escape.
@@ -65,6 +74,8 @@ pub(super) fn skim(text: &str) -> Option<usize> {
 struct Parser<'a, const BUILDS: bool> {
     text: &'a str,
     max_depth: usize,
+    /// Whether the large members of the outermost object stay unparsed.
+    defers_members: bool,
     deepest: usize,
     at: usize,
     // The children of every open array and object, so that each is allocated once at its final size.
@@ -74,7 +85,7 @@ struct Parser<'a, const BUILDS: bool> {
 
 impl<'a, const BUILDS: bool> Parser<'a, BUILDS> {
     fn new(text: &'a str, max_depth: usize) -> Self {
-        Self { text, max_depth, deepest: 0, at: 0, items: Vec::new(), members: Vec::new() }
+        Self { text, max_depth, defers_members: false, deepest: 0, at: 0, items: Vec::new(), members: Vec::new() }
     }
 
     fn whole(&mut self) -> Result<Value> {
@@ -127,7 +138,11 @@ impl<'a, const BUILDS: bool> Parser<'a, BUILDS> {
                 if !self.take_token(b':') {
                     return Err(self.expected(Expected::Colon));
                 }
-                let member = self.value(depth)?;
+                let deferred = if BUILDS && self.defers_members && depth == 1 { self.unparsed() } else { None };
+                let member = match deferred {
+                    Some(member) => member,
+                    None => self.value(depth)?,
+                };
                 if BUILDS {
                     self.members.push((key, member));
                 }
@@ -137,6 +152,22 @@ impl<'a, const BUILDS: bool> Parser<'a, BUILDS> {
             }
         }
         Ok(if BUILDS { Value::Object(self.members.drain(first..).collect::<Vec<_>>().into()) } else { Value::Null })
+    }
+
+    /// Takes the next value as text, if it is a large array or object.
+    fn unparsed(&mut self) -> Option<Value> {
+        let rest = &self.text[self.at..];
+        if rest.len() < MIN_DEFERRED_SIZE || !rest.starts_with(['[', '{']) {
+            return None;
+        }
+        let mut skimmer = Parser::<false>::new(rest, self.max_depth);
+        skimmer.value(0).ok()?;
+        if skimmer.at < MIN_DEFERRED_SIZE {
+            return None;
+        }
+        let value = Value::from_own_text(&rest[..skimmer.at], skimmer.deepest).ok()?;
+        self.at += skimmer.at;
+        Some(value)
     }
 
     /// Reads what follows an item or member, and says whether it was `close`.

@@ -56,31 +56,38 @@ impl Str {
     }
 
     pub(super) fn write_quoted(&self, out: &mut String) {
-        out.push('"');
-        let mut rest = self.as_str();
-        if self.quoted_len() > rest.len() + 2 {
-            while let Some(position) = rest.bytes().position(|byte| escape_growth(byte) > 0) {
-                out.push_str(&rest[..position]);
-                match rest.as_bytes()[position] {
-                    b'"' => out.push_str("\\\""),
-                    b'\\' => out.push_str("\\\\"),
-                    b'\x08' => out.push_str("\\b"),
-                    b'\t' => out.push_str("\\t"),
-                    b'\n' => out.push_str("\\n"),
-                    b'\x0c' => out.push_str("\\f"),
-                    b'\r' => out.push_str("\\r"),
-                    control => _ = write!(out, "\\u{control:04X}"),
-                }
-                rest = &rest[position + 1..];
-            }
+        if self.quoted_len() > self.len() + 2 {
+            write_json_string(self, out);
+        } else {
+            out.extend(["\"", self, "\""]);
         }
-        out.push_str(rest);
-        out.push('"');
     }
 
     pub(super) fn allocation(&self) -> Option<(usize, usize)> {
         if let Repr::Long(long) = &self.0 { Some(super::allocation(long)) } else { None }
     }
+}
+
+/// Appends `text` to `out` as a JSON string, spelled as a [`Value`](super::Value) would spell it.
+pub fn write_json_string(text: &str, out: &mut String) {
+    out.push('"');
+    let mut rest = text;
+    while let Some(position) = rest.bytes().position(|byte| escape_growth(byte) > 0) {
+        out.push_str(&rest[..position]);
+        match rest.as_bytes()[position] {
+            b'"' => out.push_str("\\\""),
+            b'\\' => out.push_str("\\\\"),
+            b'\x08' => out.push_str("\\b"),
+            b'\t' => out.push_str("\\t"),
+            b'\n' => out.push_str("\\n"),
+            b'\x0c' => out.push_str("\\f"),
+            b'\r' => out.push_str("\\r"),
+            control => _ = write!(out, "\\u{control:04X}"),
+        }
+        rest = &rest[position + 1..];
+    }
+    out.push_str(rest);
+    out.push('"');
 }
 
 /// How many bytes longer `byte` is in JSON text.

@@ -40,6 +40,20 @@ proptest! {
     }
 
     #[test]
+    fn the_members_of_a_lazy_object_are_those_of_a_parsed_one(inner in values(), padding in 0..400_usize) {
+        let padding = Value::from("x".repeat(padding));
+        let child = Value::object([("inner", inner.clone()), ("padding", padding.clone())]);
+        let list = Value::from(vec![padding, inner]);
+        let outer = Value::object([("child", child.clone()), ("list", list), ("nested", Value::object([("child", child)]))]);
+        let lazy = Value::parse_lazily(&outer.to_text()).unwrap();
+        for (name, member) in outer.as_object().unwrap() {
+            let found = lazy.get(name).unwrap();
+            prop_assert_eq!((found.to_text(), found.size(), found.depth()), (member.to_text(), member.size(), member.depth()));
+            prop_assert_eq!(found, member);
+        }
+    }
+
+    #[test]
     fn accepts_exactly_what_serde_json_accepts(text in r#"([\[\]{}:," \\]|true|null|-|0|1|\.|u0041|"a"){0,10}"#) {
         prop_assert_eq!(Value::parse_lazily(&text), Value::parse(&text));
         prop_assert_eq!(Value::parse(&text).is_ok(), serde_json::from_str::<serde_json::Value>(&text).is_ok());

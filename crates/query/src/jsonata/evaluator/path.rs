@@ -136,6 +136,9 @@ fn position(index: f64, length: usize) -> Option<usize> {
 impl<'a> Evaluator<'a> {
     /// The value of a path, or of a node with filters or a grouping.
     pub(super) fn with_modifiers(&mut self, node: &'a Node, context: &Datum, scope: ScopeId) -> Result<Datum> {
+        if let Some(value) = self.plain_path(node, context, scope)? {
+            return Ok(value);
+        }
         let keeps_array =
             node.modifiers().keeps_array || matches!(&node.kind, NodeKind::Path(path) if path.keeps_array);
         let mut items = match self.stream(node, context, scope)? {
@@ -148,6 +151,34 @@ impl<'a> Evaluator<'a> {
             0 | 1 => Ok(items.pop().unwrap_or_default()),
             _ => self.budget.list(items, ListKind::Sequence),
         }
+    }
+
+    /// The value of a path that only names fields and meets no array before its end, as most do. It needs no streams.
+    fn plain_path(&mut self, node: &'a Node, context: &Datum, scope: ScopeId) -> Result<Option<Datum>> {
+        let (NodeKind::Path(path), None) = (&node.kind, &node.modifiers) else { return Ok(None) };
+        if path.keeps_array || path.steps.iter().any(|step| step.modifiers.is_some()) {
+            return Ok(None);
+        }
+        let variable;
+        let (start, fields) = match (&path.steps[0].kind, context) {
+            (NodeKind::Field(_), Datum::Json(item)) => (Some(item), &path.steps[..]),
+            (NodeKind::State(field), _) => (self.environment.states.get(*field), &path.steps[1..]),
+            (NodeKind::Variable(_), _) => {
+                variable = self.evaluate(&path.steps[0], context, scope)?;
+                let Datum::Json(value) = &variable else { return Ok(None) };
+                (Some(value), &path.steps[1..])
+            }
+            _ => return Ok(None),
+        };
+        let Some(mut value) = start else { return Ok(None) };
+        for step in fields {
+            let (NodeKind::Field(name), Value::Object(object)) = (&step.kind, value) else { return Ok(None) };
+            self.budget.spend(1)?;
+            self.budget.scan(name.len())?;
+            let Some(member) = object.get(name) else { return Ok(Some(Datum::Undefined)) };
+            value = member;
+        }
+        Ok(Some(value.clone().into()))
     }
 
     fn stream(&mut self, node: &'a Node, context: &Datum, scope: ScopeId) -> Result<Stream> {
