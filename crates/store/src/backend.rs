@@ -76,6 +76,9 @@ pub trait Backend: Send + Sync {
     /// database may even apply it later, for as long as its guards hold.
     async fn commit(&self, batch: Batch) -> Result<()>;
 
+    /// Returns once a large commit would not keep the next ones waiting for work that the store does in the background.
+    async fn catch_up(&self) {}
+
     /// Gives the room of deleted rows back to the disk, if that is much and the database does not see to it.
     async fn shrink(&self) -> Result<()> {
         Ok(())

@@ -2,6 +2,7 @@
 
 use std::{collections::VecDeque, mem, sync::Arc, time::Instant};
 
+use futures_util::FutureExt;
 use stepwell_schema::{Batch, Error, Result, Store};
 use tokio::sync::{mpsc, oneshot};
 
@@ -50,8 +51,9 @@ impl Waiting {
         queue.push_back(request);
     }
 
-    /// Moves the next transaction's batches to `group`. It always takes one of each size, so neither starves.
-    fn take_group(&mut self, group: &mut Vec<Request>) {
+    /// Moves the next transaction's batches to `group`. It takes at least one of each size, so neither starves, unless
+    /// the store is behind. Then the large ones wait.
+    fn take_group(&mut self, group: &mut Vec<Request>, is_store_behind: bool) {
         // A batch whose sender has given up must not land after a later one of that sender, which may have overtaken it.
         self.large.retain(|request| !request.result.is_closed());
         let mut bytes = self.large.front().map_or(0, |first| first.bytes.min(GROUP_BYTES / 2));
@@ -61,6 +63,9 @@ impl Waiting {
             if group.len() == GROUP_LIMIT {
                 break;
             }
+        }
+        if is_store_behind {
+            return;
         }
         if let Some(first) = self.large.pop_front() {
             bytes += first.bytes.saturating_sub(GROUP_BYTES / 2);
@@ -120,8 +125,14 @@ async fn commit_groups(
             waiting.push(first);
         }
         gather(&mut requests, &mut waiting).await;
-        waiting.take_group(&mut group);
+        let is_store_behind = !waiting.large.is_empty() && store.backend().catch_up().now_or_never().is_none();
+        waiting.take_group(&mut group, is_store_behind);
         if group.is_empty() {
+            tokio::select! {
+                biased;
+                () = store.backend().catch_up() => {}
+                Some(request) = requests.recv() => waiting.push(request),
+            }
             continue;
         }
         let latest_session = group.iter().filter_map(|request| request.session).max().max(fence.session());

@@ -7,7 +7,9 @@
 
 mod backup;
 mod cache;
+mod connections;
 mod file;
+mod headroom;
 mod layout;
 mod opening;
 mod recent;
@@ -21,7 +23,7 @@ mod writer;
 use std::{fs::File, path::Path, sync::Arc};
 
 use parking_lot::Mutex;
-use rusqlite::ErrorCode;
+use rusqlite::{ErrorCode, ffi::SQLITE_IOERR_SHMSIZE};
 
 pub use self::backup::{back_up, salvage};
 use self::{view::View, writer::Writer};
@@ -77,6 +79,10 @@ impl Backend for Sqlite {
         self.on_a_thread(move |open| open.write(|writer, view| writer.commit(view, batch))).await
     }
 
+    async fn catch_up(&self) {
+        self.0.view.headroom.until_a_large_commit_fits().await;
+    }
+
     async fn shrink(&self) -> Result<()> {
         let mut has_more = self.on_a_thread(|open| open.write(Writer::is_worth_shrinking)).await?;
         while has_more {
@@ -96,7 +102,7 @@ impl Backend for Sqlite {
         self.on_a_thread(|open| {
             // The writer is free again while the file is rebuilt, so commits go on for as long as the log has room.
             let database = open.write(Writer::replace_log)?;
-            room::rebuild(&database.lock().connection)
+            database.with(|database| room::rebuild(&database.connection))
         })
         .await
     }
@@ -138,6 +144,8 @@ impl From<rusqlite::Error> for Error {
     fn from(error: rusqlite::Error) -> Self {
         match error.sqlite_error_code() {
             Some(ErrorCode::DiskFull) => Self::Full,
+            // The index of SQLite's own log is the first file that opening a store has to grow.
+            _ if error.sqlite_error().is_some_and(|error| error.extended_code == SQLITE_IOERR_SHMSIZE) => Self::Full,
             Some(ErrorCode::NotADatabase) => Self::Foreign,
             Some(ErrorCode::DatabaseCorrupt) => Self::Damaged(error.to_string()),
             _ => Self::Unavailable(error.to_string()),

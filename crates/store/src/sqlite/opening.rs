@@ -1,10 +1,11 @@
 //! Opening a store for writing: check it, recover what a crash left in its log, and bring it up to date.
 
-use std::{fs::File, path::Path};
+use std::{fs::File, path::Path, sync::Arc};
 
 use rusqlite::{Connection, OpenFlags, config::DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE};
 
 use super::{
+    connections::WritingConnection,
     file,
     layout::Layout,
     recent::Layer,
@@ -70,8 +71,9 @@ pub(super) fn open(path: &Path, spaces: &[Space]) -> Result<(Writer, View, File)
     layout.update(&mut connection, spaces)?;
 
     let tables = Tables::new(&layout.spaces);
-    let writer = Writer::new(path, Database::new(connection, tables.clone()), layout.log);
-    Ok((writer, View::new(path, tables, unfolded), lock))
+    let view = View::new(path, tables.clone(), unfolded);
+    let database = WritingConnection::new(Database::new(connection, tables), Arc::clone(&view.readers));
+    Ok((Writer::new(path, database, layout.log), view, lock))
 }
 
 /// What the commits that are only in the log have written.

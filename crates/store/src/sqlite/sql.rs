@@ -101,10 +101,24 @@ impl Database {
         Ok(count.unsigned_abs())
     }
 
+    /// Has the connection go on seeing the database as its next read does, unless it has a snapshot already.
+    pub(super) fn keep_snapshot(&self) -> Result<()> {
+        if self.connection.is_autocommit() {
+            self.connection.execute_batch("BEGIN")?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn end_snapshot(&self) -> Result<()> {
+        if !self.connection.is_autocommit() {
+            self.connection.execute_batch("ROLLBACK")?;
+        }
+        Ok(())
+    }
+
     /// From now on, the connection sees the database as it is at this moment.
     pub(super) fn freeze(&self) -> Result<()> {
-        self.connection.execute_batch("BEGIN")?;
-        // A transaction takes its snapshot at its first read.
+        self.keep_snapshot()?;
         Ok(self.connection.query_row("SELECT count(*) FROM redo", [], |_| Ok(()))?)
     }
 

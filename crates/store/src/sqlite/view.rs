@@ -1,17 +1,21 @@
 //! The store as its readers see it: the database, with the recent rows over it.
 
 use std::{
-    path::{Path, PathBuf},
-    sync::atomic::{AtomicBool, Ordering::Relaxed},
+    path::Path,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
 };
 
-use parking_lot::{Mutex, RwLock};
+use parking_lot::RwLock;
 
 use super::{
     cache::Cache,
-    file,
+    connections::Readers,
+    headroom::Headroom,
     recent::{Layer, Recent},
-    sql::{Database, Tables},
+    sql::Tables,
 };
 use crate::{Range, Result, Row, Space};
 
@@ -25,8 +29,8 @@ pub(super) struct View {
     pub(super) tables: Tables,
     /// Set by a scan that met too many deleted rows.
     pub(super) wants_fold: AtomicBool,
-    path: PathBuf,
-    idle_readers: Mutex<Vec<Database>>,
+    pub(super) readers: Arc<Readers>,
+    pub(super) headroom: Headroom,
 }
 
 impl View {
@@ -35,10 +39,10 @@ impl View {
         Self {
             recent,
             cache: Cache::default(),
+            readers: Arc::new(Readers::new(path, tables.clone())),
             tables,
             wants_fold: AtomicBool::new(false),
-            path: path.to_owned(),
-            idle_readers: Mutex::default(),
+            headroom: Headroom::default(),
         }
     }
 
@@ -47,7 +51,7 @@ impl View {
             if let Some(latest) = self.recent.read().get(space, key) {
                 return Ok(latest.cloned());
             }
-            self.read(|reader| reader.get(space, key))
+            self.readers.read(|reader| reader.get(space, key))
         })
     }
 
@@ -60,7 +64,7 @@ impl View {
             skipped += usize::from(is_deleted);
             !is_deleted
         };
-        let stored = self.read(|reader| reader.scan(space, range, &mut is_kept))?;
+        let stored = self.readers.read(|reader| reader.scan(space, range, &mut is_kept))?;
         let rows = recent.scan(space, range, stored, is_kept);
         if skipped >= MOST_DELETED_ROWS {
             self.wants_fold.store(true, Relaxed);
@@ -70,7 +74,7 @@ impl View {
 
     /// Counting reads a whole table. It uses a connection of its own, and holds no lock that a commit needs meanwhile.
     pub(super) fn count(&self, space: Space) -> Result<u64> {
-        let snapshot = self.open_reader()?;
+        let snapshot = self.readers.open()?;
         let changed = {
             let recent = self.recent.read();
             snapshot.freeze()?;
@@ -82,24 +86,5 @@ impl View {
             count = count + u64::from(exists) - u64::from(was_counted);
         }
         Ok(count)
-    }
-
-    pub(super) fn close_readers(&self) {
-        self.idle_readers.lock().clear();
-    }
-
-    fn open_reader(&self) -> Result<Database> {
-        Ok(Database::new(file::open_reader(&self.path)?, self.tables.clone()))
-    }
-
-    fn read<T>(&self, read: impl FnOnce(&Database) -> Result<T>) -> Result<T> {
-        let idle = self.idle_readers.lock().pop();
-        let reader = match idle {
-            Some(reader) => reader,
-            None => self.open_reader()?,
-        };
-        let result = read(&reader);
-        self.idle_readers.lock().push(reader);
-        result
     }
 }

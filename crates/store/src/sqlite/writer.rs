@@ -11,14 +11,13 @@ use std::{
     time::{Duration, Instant},
 };
 
-use parking_lot::Mutex;
 use rusqlite::config::DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE;
 
 use super::{
+    connections::WritingConnection,
     file,
     redo::{self, LogState, Redo},
     room::{self, Usage},
-    sql::Database,
     view::View,
 };
 use crate::{Batch, Error, Result, Write};
@@ -31,7 +30,7 @@ const RETRY_DELAY_WHEN_FULL: Duration = Duration::from_secs(1);
 
 pub(super) struct Writer {
     path: PathBuf,
-    database: Arc<Mutex<Database>>,
+    database: WritingConnection,
     /// Absent until the first commit, so that opening a store needs no room on the disk, and after a failure.
     redo: Option<Redo>,
     /// The id of the latest log that the database has recorded.
@@ -45,8 +44,7 @@ pub(super) struct Writer {
 }
 
 impl Writer {
-    pub(super) fn new(path: &Path, database: Database, log: LogState) -> Self {
-        let database = Arc::new(Mutex::new(database));
+    pub(super) fn new(path: &Path, database: WritingConnection, log: LogState) -> Self {
         Self { path: path.to_owned(), database, redo: None, log_id: log.id, failure: None, is_full: false, fold: None }
     }
 
@@ -89,7 +87,7 @@ impl Writer {
     pub(super) fn rewrite_if_small(&self) -> Result<()> {
         if !self.is_full
             && self.usage()?.is_quick_to_rewrite()
-            && let Err(error) = self.database.lock().connection.execute_batch("VACUUM")
+            && let Err(error) = self.execute("VACUUM")
         {
             tracing::warn!("cannot rewrite the database, so pieces of deleted rows may stay in its file: {error}");
         }
@@ -98,12 +96,12 @@ impl Writer {
 
     /// Empties the `-wal` file, with the old pages in it.
     pub(super) fn empty_sqlite_log(&self) -> Result<()> {
-        Ok(self.database.lock().connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(()))?)
+        self.execute("PRAGMA wal_checkpoint(TRUNCATE)")
     }
 
     /// Says whether there is more to give back.
     pub(super) fn shrink_a_little(&mut self) -> Result<bool> {
-        let result = room::shrink_a_little(&self.database.lock().connection);
+        let result = self.database.with(|database| room::shrink_a_little(&database.connection));
         match result {
             Ok(true) => Ok(true),
             Ok(false) => {
@@ -149,7 +147,7 @@ impl Writer {
     /// Leaves everything in the database. If that fails, the log stays for the next opening.
     pub(super) fn close(mut self, view: &View) -> Result<()> {
         // SQLite removes its own log when the last connection closes, provided that this one can write.
-        view.close_readers();
+        view.readers.close();
         _ = self.await_fold();
         room::release_reserve(&self.path);
         self.finish_log(view)
@@ -157,21 +155,23 @@ impl Writer {
 
     /// Closes without folding anything. What a crash left in either log stays there.
     pub(super) fn leave(self, view: &View) {
-        view.close_readers();
+        view.readers.close();
         if file::with_suffix(&self.path, "-wal").metadata().is_ok_and(|wal| wal.len() > 0) {
-            _ = self.database.lock().connection.set_db_config(SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true);
+            _ = self
+                .database
+                .with(|database| database.connection.set_db_config(SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true));
         }
     }
 
     /// Replaces the redo log with an empty one, and gives the database, which then has every commit.
-    pub(super) fn replace_log(&mut self, view: &View) -> Result<Arc<Mutex<Database>>> {
+    pub(super) fn replace_log(&mut self, view: &View) -> Result<WritingConnection> {
         if self.is_full {
             return Err(Error::Full);
         }
         self.drop_redo_log(view)?;
         let result = self.write_to_database(view, &[]);
         self.conclude(result)?;
-        Ok(Arc::clone(&self.database))
+        Ok(self.database.clone())
     }
 
     /// Moves all that the redo log holds into the database, and deletes the log.
@@ -182,17 +182,22 @@ impl Writer {
     }
 
     fn usage(&self) -> Result<Usage> {
-        Usage::read(&self.database.lock().connection)
+        self.database.with(|database| Usage::read(&database.connection))
+    }
+
+    fn execute(&self, sql: &str) -> Result<()> {
+        Ok(self.database.with(|database| database.connection.execute_batch(sql))?)
     }
 
     fn delete_on_full_disk(&mut self, view: &View, mut batch: Batch) -> Result<()> {
         self.finish_log(view)?;
         batch.sort();
-        let mut database = self.database.lock();
-        database.commit(batch.writes.iter().map(Write::as_change), None)?;
-        // The deletion is durable whether or not this works.
-        _ = room::shrink_a_little(&database.connection);
-        Ok(())
+        self.database.with(|database| {
+            database.commit(batch.writes.iter().map(Write::as_change), None)?;
+            // The deletion is durable whether or not this works.
+            _ = room::shrink_a_little(&database.connection);
+            Ok(())
+        })
     }
 
     /// Fails unless the disk has room for the reserve and half as much again, so that it is not full again at once.
@@ -234,6 +239,7 @@ impl Writer {
             self.begin_fold(view, redo.state())?;
             redo.switch_halves();
         }
+        view.headroom.take(size);
         Ok(redo.append(writes)?)
     }
 
@@ -246,14 +252,17 @@ impl Writer {
         drop(recent);
         view.wants_fold.store(false, Relaxed);
 
-        let database = Arc::clone(&self.database);
+        let database = self.database.clone();
         let path = self.path.clone();
+        let folding = view.headroom.begin_fold();
         self.fold = Some(thread::Builder::new().name("fold".to_owned()).spawn(move || {
+            let _folding = folding;
             // Freeing a layer takes a while, so it is done here and not during a commit.
             drop(folded);
-            let mut database = database.lock();
-            database.commit(layer.changes(), Some(state))?;
-            room::set_reserve(&path, Usage::read(&database.connection)?.reserve())
+            database.with(|database| {
+                database.commit(layer.changes(), Some(state))?;
+                room::set_reserve(&path, Usage::read(&database.connection)?.reserve())
+            })
         })?);
         Ok(())
     }
@@ -267,7 +276,7 @@ impl Writer {
     fn fold_everything(&mut self, view: &View, state: LogState) -> Result<()> {
         // If a fold has failed, its rows are still among the recent ones.
         _ = self.await_fold();
-        self.database.lock().commit(view.recent.read().changes(), Some(state))?;
+        self.database.with(|database| database.commit(view.recent.read().changes(), Some(state)))?;
         let folded = mem::take(&mut *view.recent.write());
         // Freed after the lock has been released.
         drop(folded);
@@ -292,15 +301,14 @@ impl Writer {
         }
 
         let changes = writes.iter().map(Write::as_change);
-        let Some(redo) = &mut self.redo else { return self.database.lock().commit(changes, None) };
+        let Some(redo) = &mut self.redo else { return self.database.with(|database| database.commit(changes, None)) };
         redo.skip_commit();
-        self.database.lock().commit(changes, Some(redo.state()))?;
+        self.database.with(|database| database.commit(changes, Some(redo.state())))?;
         let is_new_log = self.log_id != redo.state().id;
         self.log_id = redo.state().id;
         if is_new_log {
             // The database's own file must say that it needs the new log, or a copy of it alone would open as if whole.
-            let checkpoint = self.database.lock().connection.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)");
-            if let Err(error) = checkpoint {
+            if let Err(error) = self.empty_sqlite_log() {
                 tracing::warn!("cannot move the -wal file into the database: {error}");
             }
         }

@@ -14,7 +14,7 @@ use bytes::{Buf, BufMut};
 use crate::{Space, Write};
 
 /// The size of each half. It bounds the memory that recent rows take, and the time to recover.
-pub(super) const HALF: usize = 2 << 20;
+pub(in crate::sqlite) const HALF: usize = 2 << 20;
 
 /// A whole block, so that no commit's write touches it.
 pub(super) const LOG_HEADER: usize = 4096;

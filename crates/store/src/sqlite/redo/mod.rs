@@ -18,8 +18,11 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use self::format::{Acknowledged, HALF};
-pub(super) use self::{format::commit_size, recovery::LogFiles};
+use self::format::Acknowledged;
+pub(super) use self::{
+    format::{HALF, commit_size},
+    recovery::LogFiles,
+};
 use super::file;
 use crate::Write;
 
