@@ -88,6 +88,11 @@ def database():
         yield started
 
 
+def sql(database, *statements):
+    command = ["psql", "-XAt", "-v", "ON_ERROR_STOP=1", database.url, *(f"--command={each}" for each in statements)]
+    return subprocess.run(command, capture_output=True, text=True, check=True).stdout.strip()
+
+
 def logged(node, words):
     return node.log.read_text().count(words)
 

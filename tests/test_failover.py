@@ -10,15 +10,11 @@ from urllib.parse import urlsplit
 
 import pytest
 from api_calls import ECHO, constant, history, take, task
+from botocore.exceptions import ClientError
 from conftest import await_listening, eventually, free_port, machine
-from test_cluster import Database, logged
+from test_cluster import Database, logged, sql
 from test_deploys import is_ready, metric, shares
 from workload import Workload
-
-
-def sql(database, *statements):
-    command = ["psql", "-XAt", "-v", "ON_ERROR_STOP=1", database.url, *(f"--command={each}" for each in statements)]
-    return subprocess.run(command, capture_output=True, text=True, check=True).stdout.strip()
 
 
 def configure(database, setting):
@@ -61,6 +57,20 @@ def test_failing_over_to_a_synchronous_standby_loses_and_repeats_nothing(serve, 
         load.audit()
         assert all(map(is_ready, load.servers))
         assert [metric(node, "store_rewinds") for node in load.servers] == [0, 0]
+
+
+def test_commits_that_wait_for_a_standby_do_not_pile_up(serve, primary):
+    server = serve("--store", primary.url)
+    arn = server.create(ECHO)
+    configure(primary, "synchronous_standby_names = 'absent'")
+    eventually(lambda: logged(server, "cannot renew"))
+    with pytest.raises(ClientError, match="waiting for a synchronous standby"):
+        server.sfn.tag_resource(resourceArn=arn, tags=[{"key": "k", "value": "v"}])
+    assert server.sfn.describe_state_machine(stateMachineArn=arn)["status"] == "ACTIVE"
+
+    configure(primary, "synchronous_standby_names = ''")
+    eventually(lambda: is_ready(server))
+    assert server.finished(server.start(arn))["status"] == "SUCCEEDED"
 
 
 def test_after_a_lagging_standby_is_promoted_nodes_say_so_and_take_everything_up(serve, stepwell, primary, standby):

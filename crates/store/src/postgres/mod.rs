@@ -12,6 +12,7 @@ mod pooler;
 mod receipts;
 mod schema;
 mod signals;
+mod standby;
 mod tls;
 
 use std::{error::Error as _, sync::Arc};
@@ -23,7 +24,7 @@ use tokio_postgres::{
     types::{FromSql, ToSql},
 };
 
-use self::{connect::Connector, gets::Gets, pool::Pool};
+use self::{connect::Connector, gets::Gets, pool::Pool, standby::StandbyCheck};
 use crate::{Backend, Batch, Error, Guard, Range, Result, Row, Sharing, Space, Write, batch::Change};
 
 /// Setting up has a name of its own, so that a node which is upgrading the store does not take this one to be at work.
@@ -42,6 +43,7 @@ const COMMIT: &str = "
 pub struct Postgres {
     pool: Pool,
     gets: Gets,
+    standby: StandbyCheck,
     signals: broadcast::Sender<Str>,
     /// Ended when the store is dropped.
     _services: JoinSet<()>,
@@ -62,7 +64,7 @@ impl Postgres {
         let gets = Gets::new(pool.clone(), &mut services);
         let signals = broadcast::Sender::new(1024);
         services.spawn(signals::listen(connector, signals.clone()));
-        Ok(Self { pool, gets, signals, _services: services })
+        Ok(Self { pool, gets, standby: StandbyCheck::default(), signals, _services: services })
     }
 
     /// Runs a statement that gives one value.
@@ -100,6 +102,7 @@ impl Backend for Postgres {
     }
 
     async fn commit(&self, batch: Batch) -> Result<()> {
+        self.standby.before_commit(&self.pool).await?;
         let guards = Columns::of_guards(&batch.guards);
         let writes = Columns::of_writes(&batch.writes);
         let signals: Vec<_> = batch.signals.iter().map(Str::as_str).collect();
@@ -116,7 +119,8 @@ impl Backend for Postgres {
             &receipt.slot,
             &receipt.serial,
         ];
-        let guards_held: bool = self.query_value(COMMIT, &parameters).await?;
+        let guards_held: bool =
+            self.query_value(COMMIT, &parameters).await.inspect_err(|_| self.standby.note_failure())?;
         if !guards_held {
             return Err(Error::Conflict);
         }
