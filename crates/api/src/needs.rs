@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use futures_util::future::BoxFuture;
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::value::RawValue;
 use stepwell_engine::{
@@ -106,7 +107,12 @@ impl Action {
 
 impl Api {
     /// Performs `action` with the JSON request `body`, if the caller may, and gives the JSON response.
-    pub async fn call(&self, caller: &Caller, action: Action, body: &[u8]) -> Result<Vec<u8>> {
+    pub fn call<'a>(&'a self, caller: &'a Caller, action: Action, body: &'a [u8]) -> BoxFuture<'a, Result<Vec<u8>>> {
+        // Without the box, every action would be compiled again in each crate that calls this.
+        Box::pin(self.perform_if_allowed(caller, action, body))
+    }
+
+    async fn perform_if_allowed(&self, caller: &Caller, action: Action, body: &[u8]) -> Result<Vec<u8>> {
         let access = self.engine.authorizer().access();
         if !access.concerns(&caller.requester, action.is_change()) {
             return self.perform(caller, action, body).await;

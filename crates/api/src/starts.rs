@@ -49,16 +49,15 @@ pub(crate) async fn start(api: &Api, caller: &Caller, request: StartExecution) -
     let start = prepare(api, caller, request).await?;
     let input = start.input.clone();
     let started = match &caller.invocation_id {
-        Some(id) if start.name.is_none() && start.target.revision.kind == Kind::Standard => {
-            start_once(api, start, id).await
-        }
+        Some(id) if start.target.revision.kind == Kind::Express => api.engine.start_express_once(start, id).await,
+        Some(id) if start.name.is_none() => start_once(api, start, id).await,
         _ => api.engine.start(start).await,
     };
     let started = started.map_err(|refusal| refused_start(refusal, &input))?;
     Ok(Started { execution_arn: started.arn, start_date: Date(started.start_date) })
 }
 
-/// Names an execution after the SDK's call, so that each retry of that call finds the same one.
+/// Names a Standard execution after the SDK's call, so that each retry of that call finds the same one.
 async fn start_once(
     api: &Api,
     start: Start,

@@ -30,6 +30,7 @@ use crate::{
     performer::Performer,
     random::Random,
     readiness::WriteProbe,
+    retried_starts::RetriedStarts,
     scheduler::{retention::Retention, timers::Timers},
     settings::Settings,
     start::Starter,
@@ -60,6 +61,7 @@ pub(crate) struct Parts {
     pub(crate) timers: Arc<Timers>,
     pub(crate) retention: Arc<Retention>,
     pub(crate) write_probe: WriteProbe,
+    pub(crate) retried_starts: RetriedStarts,
 }
 
 impl Parts {
@@ -129,6 +131,7 @@ impl Parts {
                 kept_express: settings.kept_express,
                 test_hooks: settings.test_hooks.clone(),
                 random: Arc::clone(&random),
+                large_execution: settings.memory_bytes / 8,
                 call_memory: Permits::new(Limit::shared(half_of_memory, half_of_memory / 3 * 2)),
                 turn_length: has_several_threads().then_some(TURN_LENGTH),
             },
@@ -191,6 +194,7 @@ impl Parts {
         });
         Self {
             write_probe: WriteProbe::new(store.clone()),
+            retried_starts: RetriedStarts::new(settings.memory_bytes),
             settings,
             store,
             catalog,

@@ -264,6 +264,12 @@ impl Engine {
         self.0.starter.start(self.check_start(start)?).await
     }
 
+    /// Starts an Express execution, unless this node has lately done so for the same call of an SDK.
+    pub async fn start_express_once(&self, start: Start, invocation_id: &Str) -> Result<Started, Refusal> {
+        let outcome = self.0.retried_starts.outcome_of(invocation_id, &start);
+        outcome.get_or_try_init(|| self.start(start)).await.cloned()
+    }
+
     /// Runs an Express execution, at most once, and returns its record when it has ended.
     pub async fn run_express(&self, start: Start) -> Result<Record, Refusal> {
         self.0.starter.run_express(self.check_start(start)?).await

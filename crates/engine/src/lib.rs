@@ -38,6 +38,7 @@ mod messaging;
 mod open_limits;
 mod outbox;
 mod repair;
+mod retried_starts;
 mod scheduler;
 mod start;
 mod watchers;

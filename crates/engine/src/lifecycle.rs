@@ -38,9 +38,11 @@ impl Lifecycle {
         self.in_hand.is_closed()
     }
 
-    /// Waits before the store is tried again. Returns false if the node is leaving, and so it should not be.
+    /// Waits before the store is tried again. Returns false if the engine is stopping, and so it should not be.
+    ///
+    /// A node that is only leaving keeps trying: it still has results to store, and may have shards to serve.
     pub(crate) async fn pause_before_retry(&self) -> bool {
-        self.leaving.run_until_cancelled(sleep(RETRY_PAUSE)).await.is_some()
+        self.draining.run_until_cancelled(sleep(RETRY_PAUSE)).await.is_some()
     }
 
     /// Runs something that a graceful stop waits for.

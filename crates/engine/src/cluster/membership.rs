@@ -163,9 +163,9 @@ impl Membership {
         let held: Vec<_> = mailboxes.leases().into_iter().map(|(shard, _)| shard).collect();
         let freed: Vec<_> = roster.shards_of(node).filter(|shard| !held.contains(shard)).collect();
         roster.free(node, |shard| freed.contains(&shard));
-        // A node that an operator has drained goes back to work while no other does. One that is to exit does not.
+        // While no node is staying, one that is leaving takes the free shards. If it is to exit, it makes no calls on them.
         let is_alone = is_leaving && roster.staying().next().is_none();
-        let stands_in = is_alone && !self.lifecycle.is_to_exit();
+        let stands_in = is_alone && !is_stopping;
         roster.fill(node, if stands_in { SHARDS } else { roster.share(node) });
         let mut pins = Pins::read(&self.store).await?;
         pins.release(session, &roster, mailboxes, &mut batch);
@@ -200,8 +200,9 @@ impl Membership {
         self.take_up_shards(&roster, &held, standing);
         self.look_for_missed_changes().await;
         // With no other node to take them, a leaving node serves its shards until it stops.
-        // One that stands in gives up those on which it no longer makes calls, and takes them again under new leases.
-        let has_old_leases = stands_in && mailboxes.leases().iter().any(|(_, lease)| lease.phase() != Phase::Open);
+        // One that runs on gives up those on which it no longer makes calls, and takes them again under new leases.
+        let makes_calls = stands_in && !self.lifecycle.is_to_exit();
+        let has_old_leases = makes_calls && mailboxes.leases().iter().any(|(_, lease)| lease.phase() != Phase::Open);
         let keeps_all = is_alone && !is_stopping && !has_old_leases;
         let share = if keeps_all { SHARDS } else { roster.share(node) };
         standing.roster = Some(roster);

@@ -24,6 +24,8 @@ pub(crate) struct Environment {
     pub(crate) random: Arc<Random>,
     /// A permit for each byte that the calls under way may take.
     pub(crate) call_memory: Arc<Permits>,
+    /// With this many bytes of data, an execution is held back while any of its calls waits for a permit.
+    pub(crate) large_execution: usize,
     /// How long the interpreter may run at a time. It is `None` where results must not depend on the speed of the
     /// machine, as on a virtual clock.
     pub(crate) turn_length: Option<Duration>,

@@ -109,6 +109,7 @@ impl Fixture {
             kept_express: None,
             test_hooks: None,
             random: Arc::new(Random::new(Some(0))),
+            large_execution: 1 << 20,
             call_memory: Permits::new(Limit::exactly(1 << 20)),
             turn_length: None,
         };

@@ -6,7 +6,7 @@ use stepwell_interpreter::{Attempt, AttemptId, Event, Execution};
 use stepwell_query::Str;
 use stepwell_schema::{
     Error, Packed, Packer, PartReader, Result, Store, Stored, events_from_rows, rows,
-    tables::{CHECKPOINTS, EXECUTIONS, NAMES},
+    tables::{CHECKPOINTS, EXECUTIONS, NAMES, RECORDS},
 };
 
 use super::frames::FrameLog;
@@ -61,9 +61,7 @@ impl<'a> Reader<'a> {
 
     /// The record without any fields that only a newer version knows.
     pub(crate) async fn record_to_show(&mut self) -> Result<Option<Record>> {
-        let Some(description) = self.store.get(EXECUTIONS.skipping_unknown_fields(), &self.id).await? else {
-            return Ok(None);
-        };
+        let Some(description) = self.store.get(RECORDS, &self.id).await? else { return Ok(None) };
         self.unpack(description, |row| row.record).await.map(Some)
     }
 

@@ -138,6 +138,31 @@ async fn hung_calls_throttle_only_their_own_machine() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_wide_map_works_out_large_arguments_no_sooner_than_it_can_send_them() {
+    let engine = open(Store::memory().unwrap(), settings());
+    let arguments = r#"{"seconds": 10, "text.$": "States.Format('{}{}', $.index, $.text)"}"#;
+    let call = format!(r#"{{{CALL}, "Parameters": {arguments}, "End": true}}"#);
+    let items = r#""Type": "Pass", "Parameters": {"items.$": "States.ArrayRange(1, 50, 1)", "text.$": "$.text"}"#;
+    let map = format!(
+        r#""Type": "Map", "ItemsPath": "$.items", "ItemSelector": {{"index.$": "$$.Map.Item.Value", "text.$": "$.text"}},
+        "ItemProcessor": {{"StartAt": "Call", "States": {{"Call": {call}}}}}"#
+    );
+    let branch = |number| {
+        let map = map.replace("Call", &format!("Call{number}"));
+        format!(r#"{{"StartAt": "Map{number}", "States": {{"Map{number}": {{{map}, "End": true}}}}}}"#)
+    };
+    let branches = (0..6).map(branch).collect::<Vec<_>>().join(",");
+    let parallel = format!(r#""Type": "Parallel", "Branches": [{branches}]"#);
+    let wide = machine(&engine, "Wide", Kind::Standard, &[items, &parallel]).await;
+    engine.start(start(&wide, 0, 50_000)).await.unwrap();
+    for _ in 0..300 {
+        sleep(Duration::from_secs(1)).await;
+        assert!(engine.load().resident_bytes <= BUDGET, "{:?}", engine.load());
+    }
+    assert_eq!(count(&engine, &wide, Status::Succeeded).await, 1);
+}
+
+#[tokio::test(start_paused = true)]
 async fn children_of_an_overloaded_machine_wait() {
     let engine = open(Store::memory().unwrap(), settings());
     fill(&engine, &machine(&engine, "Child", Kind::Standard, &[CALL]).await, 10).await;

@@ -7,9 +7,10 @@ use stepwell_interpreter::{Effect, Failure, Stimulus};
 use super::{
     attempts, children,
     instance::Instance,
+    ledger::Ledger,
     map_runs,
     protocol::{ExecutionStep, Read},
-    repairs,
+    repairs, residence,
 };
 use crate::{
     decide::decider::Next,
@@ -20,13 +21,13 @@ use crate::{
 };
 
 /// Carries on from where it last stopped. Gives `None` once there is nothing more to do without another input.
-pub(super) fn advance(instance: &mut Instance, step: &mut ExecutionStep<'_>) -> Option<Next<Read>> {
+pub(super) fn advance(instance: &mut Instance, ledger: &Ledger, step: &mut ExecutionStep<'_>) -> Option<Next<Read>> {
     loop {
         if let Some(read) = instance.reads.pop_front() {
             return Some(Next::Read(read));
         }
         if instance.is_owed_a_turn {
-            if let Some(next) = take_turn(instance, step) {
+            if let Some(next) = take_turn(instance, ledger, step) {
                 return Some(next);
             }
         } else if let Some(effect) = instance.turns.effects.pop_front() {
@@ -39,13 +40,14 @@ pub(super) fn advance(instance: &mut Instance, step: &mut ExecutionStep<'_>) -> 
 }
 
 /// Runs the interpreter if it has something to do, or says what is needed for that.
-fn take_turn(instance: &mut Instance, step: &ExecutionStep<'_>) -> Option<Next<Read>> {
+fn take_turn(instance: &mut Instance, ledger: &Ledger, step: &ExecutionStep<'_>) -> Option<Next<Read>> {
     if mem::take(&mut instance.must_yield) {
         return Some(Next::Yield);
     }
+    instance.is_held_back = residence::is_held_back(instance, ledger, step);
     let execution = &instance.execution;
     let due = execution.next_deadline().filter(|deadline| *deadline <= step.now);
-    if execution.outcome().is_some() || (due.is_none() && !execution.is_runnable()) {
+    if execution.outcome().is_some() || (due.is_none() && !instance.can_go_on()) {
         instance.is_owed_a_turn = false;
         instance.unfinished_turn = None;
         return None;
@@ -56,6 +58,7 @@ fn take_turn(instance: &mut Instance, step: &ExecutionStep<'_>) -> Option<Next<R
     }
 
     instance.is_owed_a_turn = false;
+    instance.is_held_back = false;
     instance.has_changed = true;
     if let Some(deadline) = due {
         instance.timer_lag = Some(step.now.duration_since(deadline).unsigned_abs());

@@ -35,6 +35,9 @@ pub(super) fn explain(instance: &Instance, ledger: &Ledger) -> String {
     if unnamed > 0 {
         reasons.push(format!("{unnamed} more states wait"));
     }
+    if instance.is_held_back {
+        reasons.push("it has much data, so its other states wait until its calls have their permits".to_owned());
+    }
     if let Some(deadline) = execution.next_deadline() {
         reasons.push(format!("the next deadline is {deadline}"));
     }

@@ -38,6 +38,8 @@ pub(crate) struct Instance {
 
     /// Whether something has been applied since the interpreter last had a chance to run.
     pub(super) is_owed_a_turn: bool,
+    /// Whether its ready branches wait until its calls have their permits, so that its data stops growing.
+    pub(super) is_held_back: bool,
     /// What is left of a turn, between two of its slices.
     pub(super) unfinished_turn: Option<TurnBudget>,
     /// Whether other machines are to have the core before the next slice.
@@ -140,6 +142,7 @@ impl Instance {
             turns,
             writer,
             is_owed_a_turn: true,
+            is_held_back: false,
             unfinished_turn: None,
             must_yield: false,
             reads: VecDeque::new(),
@@ -158,6 +161,11 @@ impl Instance {
 
     pub(crate) fn revision(&self) -> &Arc<Revision> {
         &self.turns.revision
+    }
+
+    /// Whether the interpreter has something to do, and may do it.
+    pub(super) fn can_go_on(&self) -> bool {
+        self.execution.is_runnable() && !self.is_held_back
     }
 
     pub(super) fn resource(&self, attempt: &Attempt) -> Option<&Resource> {

@@ -5,12 +5,20 @@
 //! | nothing under way | nothing, once it has lingered: it *parks* until its timer or a command |
 //! | a call or a wait for a permit | its driver. If memory is tight it *unloads* its data, and reads it again later. |
 //! | no call, and its machine is overfull | nothing: it is *evicted*, and woken when its machine has room |
+//!
+//! Any execution that has grown large is also *held back*: it runs no further state while a call of its own waits for a
+//! permit. Otherwise a wide Map would work out the arguments of all its calls long before they could be sent.
 
 use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::{instance::Instance, ledger::Ledger, save};
+use super::{
+    instance::Instance,
+    ledger::{Ledger, UnderWay},
+    protocol::ExecutionStep,
+    save,
+};
 use crate::{decide::decider::Pause, model::pressure::Pressure, stored::tables::AT_ONCE};
 
 /// How long an execution that waits keeps its data, in case a call, a worker or a callback is quick.
@@ -48,6 +56,18 @@ pub(super) fn pause(instance: &Instance, ledger: &Ledger, pressure: Pressure) ->
     } else {
         Pause { length: LINGER.max(reading_again), needs_tight_memory: !parks }
     })
+}
+
+/// The permit that it waits for ends the wait, so an execution that is held back is sure to take another step.
+pub(super) fn is_held_back(instance: &Instance, ledger: &Ledger, step: &ExecutionStep<'_>) -> bool {
+    if !instance.execution.is_runnable() {
+        return false;
+    }
+    let earlier = ledger.under_way.iter().map(|(attempt, under_way)| (*attempt, *under_way));
+    let awaits_permit = earlier.chain(step.actions.iter().filter_map(UnderWay::after)).any(|(attempt, under_way)| {
+        under_way == UnderWay::AwaitingPermit && instance.execution.attempt(attempt).is_some()
+    });
+    awaits_permit && save::data_size(instance) >= step.environment.large_execution
 }
 
 /// Whether the store has all of the execution, and would have it woken at once after a crash.

@@ -208,7 +208,7 @@ impl Decider for ExecutionDecider {
             self.apply_reports(None, step);
         }
         loop {
-            if let Some(next) = self.loaded.instance_mut().and_then(|instance| advance(instance, step)) {
+            if let Some(next) = self.loaded.instance_mut().and_then(|instance| advance(instance, &self.ledger, step)) {
                 return next;
             }
             let Some(Envelope { command, source }) = self.envelopes.pop_front() else { break };
@@ -332,7 +332,7 @@ impl Decider for ExecutionDecider {
         }
         // An Express execution exists only here, so it stays until its end.
         let may_leave = self.loaded.can_be_reloaded();
-        let is_runnable = instance.is_some_and(|instance| instance.execution.is_runnable());
+        let is_runnable = instance.is_some_and(Instance::can_go_on);
         if node.pressure == Pressure::Overfull
             && (is_runnable || !self.ledger.under_way.is_empty())
             && self.ledger.only_awaits_permits()
