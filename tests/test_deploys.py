@@ -1,16 +1,19 @@
 """Stopping, draining and crashing a server while calls are under way. The engine's tests check the timing."""
 
+import base64
 import json
 import threading
+import time
 from collections import Counter
-from contextlib import closing
+from contextlib import closing, suppress
 
 import boto3
 import pytest
 from api_calls import ECHO, NAP, take
 from aws_stand_ins import Reply, Script, task
+from botocore.exceptions import ClientError
 from conftest import PATIENCE, eventually, machine
-from test_cluster import Database, logged
+from test_cluster import Database, logged, sql
 from triggers_project import call, executions, project
 
 INVOKE = task("lambda:invoke", {"FunctionName": "Slow", "Payload.$": "$"}, OutputPath="$.Payload")
@@ -129,6 +132,50 @@ def test_a_drained_node_stands_in_while_no_other_serves(serve, stepwell, databas
     assert one.stop() == 0
 
 
+def test_a_stopping_node_takes_the_shards_of_the_last_other_one(serve, stepwell, database, held):
+    old = serve("--store", database.url, "--aws-endpoint", held.url)
+    old.start(old.create(INVOKE))
+    eventually(lambda: held.requests)
+    other = serve("--store", database.url)
+    old.process.terminate()
+    eventually(lambda: shares(stepwell, old) == [0, 64])
+    other.stop()
+    eventually(lambda: shares(stepwell, old) == [64])
+    assert old.finished(old.start(old.create(ECHO, name="Echo")))["status"] == "SUCCEEDED"
+
+
+def test_an_outage_during_a_stop_repeats_no_call_and_stops_no_timer(serve, database, held):
+    server = serve("--store", database.url, "--aws-endpoint", held.url)
+    express = server.create(INVOKE, name="Express", type="EXPRESS")
+    wait = server.create(machine(Nap={"Type": "Wait", "Seconds": 1, "End": True}), name="Wait")
+    for number in range(3):
+        server.start(express, number)
+    eventually(lambda: len(held.requests) == 3)
+    server.process.terminate()
+    eventually(lambda: not is_ready(server))
+
+    database.order("stop")
+    eventually(lambda: logged(server, "cannot renew"))
+    time.sleep(0.5)  # The timers are read four times a second.
+    database.order("start")
+    eventually(lambda: is_writable(server, wait))
+    assert server.finished(server.start(wait))["status"] == "SUCCEEDED"
+
+    database.order("stop")
+    held.release.set()
+    time.sleep(0.5)
+    database.order("start")
+    assert server.process.wait(PATIENCE) == 0
+    assert sql(database, "SELECT count(*) FROM stepwell.messages") == "0"
+    assert len(held.requests) == 3
+
+
+def is_writable(server, arn):
+    with suppress(ClientError):
+        return server.sfn.tag_resource(resourceArn=arn, tags=[{"key": "k", "value": "v"}])
+    return None
+
+
 def test_a_lone_server_answers_while_its_calls_drain(serve, stepwell, held):
     server = serve("--aws-endpoint", held.url)
     assert is_ready(server)
@@ -167,6 +214,21 @@ def test_an_express_execution_in_a_wait_does_not_hold_up_a_stop(server):
 def test_a_start_that_boto3_retries_is_one_execution(serve, write, definition):
     project(write, "", Retried=definition)
     server = serve()
+    started = start_through_lossy_proxy(server, "arn:aws:states:us-east-1:123456789012:stateMachine:Retried")
+    assert {execution["executionArn"] for execution in executions(server, "Retried")} == started
+
+
+def test_an_express_start_that_boto3_retries_is_one_execution(serve, held):
+    held.replies = {"": [{}]}
+    server = serve("--aws-endpoint", held.url)
+    start_through_lossy_proxy(server, server.create(INVOKE, type="EXPRESS"))
+    eventually(lambda: len(held.requests) >= 5)
+    server.stop()
+    assert len(held.requests) == 5
+
+
+def start_through_lossy_proxy(server, arn):
+    """Makes five starts with stock boto3, which has to send each three times. Gives their executions' ARNs."""
     tries = Counter()
 
     def lose_two_replies(request):
@@ -179,11 +241,10 @@ def test_a_start_that_boto3_retries_is_one_execution(serve, write, definition):
     with Script() as proxy:
         proxy.replies = {"StartExecution": [lose_two_replies]}
         stock = boto3.client("stepfunctions", endpoint_url=proxy.url)
-        arn = "arn:aws:states:us-east-1:123456789012:stateMachine:Retried"
         started = {stock.start_execution(stateMachineArn=arn)["executionArn"] for _ in range(5)}
     assert list(tries.values()) == [3] * 5
     assert len(started) == 5
-    assert {execution["executionArn"] for execution in executions(server, "Retried")} == started
+    return started
 
 
 def test_one_invocation_id_on_different_starts_loses_none(server):
@@ -266,3 +327,20 @@ def test_a_function_gets_the_same_request_id_after_a_crash(serve, write, tmp_pat
     eventually((tmp_path / "first").exists)
     server.kill()
     assert json.loads(serve().finished(execution)["output"]) == (tmp_path / "first").readlink().name
+
+
+def test_a_remote_function_that_may_be_repeated_gets_the_attempts_id(serve, write, held):
+    write("stepwell.toml", '[aws]\nidempotent = ["arn:aws:states:::lambda:invoke"]')
+    server = serve("--aws-endpoint", held.url)
+    arn = server.create(task("lambda:invoke", {"FunctionName": "Remote"}))
+    execution = server.start(arn)
+    eventually(lambda: held.requests)
+    server.kill()
+    held.replies = {"": [{}]}
+
+    server = serve("--aws-endpoint", held.url)
+    assert server.finished(execution)["status"] == "SUCCEEDED"
+    server.finished(server.start(arn))
+    contexts = [json.loads(base64.b64decode(request.headers["x-amz-client-context"])) for request in held.requests]
+    first, second, another = (context["custom"]["attemptId"] for context in contexts)
+    assert first == second != another

@@ -96,6 +96,10 @@ impl Router {
         Arc::strong_count(&*routes) > 1 || routes.lambda.functions.is_busy()
     }
 
+    fn is_listed_as_idempotent(&self, call: &Call) -> bool {
+        self.idempotent.iter().any(|resource| *resource == **call.resource.arn())
+    }
+
     fn routes(&self) -> Arc<Routes> {
         Arc::clone(&self.routes.read())
     }
@@ -154,8 +158,7 @@ impl Performer for Router {
             Route::Http => routes.http.plan(call),
             Route::Integration => self.integrations.plan(call),
         };
-        let is_listed = self.idempotent.iter().any(|resource| *resource == **call.resource.arn());
-        Plan { idempotent: plan.idempotent || is_listed, ..plan }
+        Plan { idempotent: plan.idempotent || self.is_listed_as_idempotent(call), ..plan }
     }
 
     fn connection_error(&self, call: &Call) -> Str {
@@ -177,8 +180,8 @@ impl Performer for Router {
     async fn perform(&self, call: &Call) -> Result<Value, Failure> {
         let routes = self.routes();
         match routes.route(call) {
-            Route::Lambda => routes.lambda.perform(call).await,
-            Route::Http => routes.http.perform(call, None).await,
+            Route::Lambda => routes.lambda.perform(call, self.is_listed_as_idempotent(call)).await,
+            Route::Http => Box::pin(routes.http.perform(call, None)).await,
             Route::LambdaSdk => Box::pin(routes.lambda.perform_sdk(call)).await,
             Route::Integration => Box::pin(self.integrations.perform(call)).await,
         }

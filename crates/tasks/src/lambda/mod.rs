@@ -19,7 +19,7 @@ use stepwell_models::JavaV1;
 use stepwell_query::{Str, Value};
 
 pub(crate) use self::queues::Queues;
-use self::request::{Invoke, function_name, waits_for_function};
+use self::request::{Invoke, context_with_attempt_id, function_name, waits_for_function};
 use crate::{exchange, headers::REQUEST_ID};
 
 pub(crate) const CONNECTION_ERROR: &str = "Lambda.SdkClientException";
@@ -53,11 +53,17 @@ impl Lambda {
         }
     }
 
-    pub(crate) async fn perform(&self, call: &Call) -> Result<Value, Failure> {
+    /// A remote function that `may_be_repeated` after a crash is told the attempt's id, to deduplicate on.
+    pub(crate) async fn perform(&self, call: &Call, may_be_repeated: bool) -> Result<Value, Failure> {
         let invoke = Invoke::of(call)?;
         let response = match self.functions.get(invoke.function.name) {
-            Some(function) => local::invoke(function, call, invoke, &self.events).await?,
-            None => self.invoke_endpoint(call, &invoke).await?,
+            // Boxed, so that a remote call does not pay for moving this future about.
+            Some(function) => Box::pin(local::invoke(function, call, invoke, &self.events)).await?,
+            None => {
+                let own_context = may_be_repeated.then(|| context_with_attempt_id(call));
+                let client_context = invoke.client_context.or(own_context.as_deref());
+                self.invoke_endpoint(call, &Invoke { client_context, ..invoke }).await?
+            }
         };
         let payload = payload(&response)?;
         Ok(match call.resource {

@@ -1,5 +1,6 @@
 //! What a Task asks of Lambda.
 
+use base64::{Engine, prelude::BASE64_STANDARD};
 use http::StatusCode;
 use stepwell_asl::Resource;
 use stepwell_engine::Call;
@@ -28,6 +29,12 @@ pub(super) enum InvocationType {
 pub(super) fn waits_for_function(call: &Call) -> bool {
     matches!(call.resource, Resource::Function { .. })
         || !matches!(call.input.get_str("InvocationType"), Some("Event" | "DryRun"))
+}
+
+/// A `ClientContext` whose `custom` member has the attempt's id.
+pub(super) fn context_with_attempt_id(call: &Call) -> String {
+    let custom = Value::object([("attemptId", call.attempt_id().into())]);
+    BASE64_STANDARD.encode(Value::object([("custom", custom)]).to_text())
 }
 
 /// The parameters of Lambda's Invoke action.
