@@ -60,6 +60,17 @@ def handler(event, context):
     eventually(lambda: not os.listdir(tmp_path / "scratch"))
 
 
+@pytest.mark.parametrize(
+    "code", ["exports.handler = async () => require('./one')", "export const handler = async () => 1"]
+)
+def test_a_package_json_above_the_code_breaks_neither_kind_of_module(stepwell, write, code):
+    write("package.json", {"type": "module"})
+    write("src/app.js", code)
+    write("src/one.js", "module.exports = 1")
+    write("t.json", template(NODE))
+    assert output(stepwell("run", "t.json")) == 1
+
+
 def test_node_layers_reach_es_modules_and_commonjs(stepwell, write, tmp_path):
     write("layer/nodejs/node_modules/@shop/tax/package.json", {"exports": {"./rate": {"import": "./rate.mjs"}}})
     write("layer/nodejs/node_modules/@shop/tax/rate.mjs", "export default 1")

@@ -78,11 +78,42 @@
     channel.write(errorFrame(error), () => process.exit(129));
   }
 
-  /** Whether the nearest package.json makes the .js files of a folder ES modules. */
-  function hasModules(folder) {
+  /** The nearest package.json at or above a folder, if it makes the .js files below it ES modules. */
+  function manifestOfModules(folder) {
     const manifest = path.join(folder, "package.json");
-    if (fs.existsSync(manifest)) return /"type"\s*:\s*"module"/.test(fs.readFileSync(manifest, "utf8"));
-    return folder !== path.dirname(folder) && hasModules(path.dirname(folder));
+    if (fs.existsSync(manifest)) {
+      return /"type"\s*:\s*"module"/.test(fs.readFileSync(manifest, "utf8")) ? manifest : undefined;
+    }
+    return folder === path.dirname(folder) ? undefined : manifestOfModules(path.dirname(folder));
+  }
+
+  const root = fs.realpathSync(process.env.LAMBDA_TASK_ROOT ?? ".");
+  const isDeployed = (file) => file.startsWith(root + path.sep);
+  const COMMONJS_NAMES = ["exports", "require", "module", "__filename", "__dirname"];
+
+  /** Whether a file is CommonJS, and only a package.json that Lambda would not have says otherwise. */
+  function isMistakenForModule(file) {
+    const manifest = manifestOfModules(path.dirname(file));
+    if (!manifest || isDeployed(manifest) || !isDeployed(file)) return false;
+    try {
+      vm.compileFunction(fs.readFileSync(file, "utf8"), COMMONJS_NAMES);
+      return true;
+    } catch {
+      return false;
+    }
+  }
+
+  if (manifestOfModules(path.dirname(root))) {
+    const load = require.extensions[".js"];
+    require.extensions[".js"] = (module, file) => {
+      if (!file.endsWith(".js") || !isMistakenForModule(file)) return load(module, file);
+      return module._compile(fs.readFileSync(file, "utf8"), file, "commonjs");
+    };
+  }
+
+  function isModule(file) {
+    if (!file.endsWith(".js")) return file.endsWith(".mjs");
+    return manifestOfModules(path.dirname(file)) !== undefined && !isMistakenForModule(file);
   }
 
   /** The handler's file. As on Lambda, a name that is no file of the function may be a package, such as a layer's. */
@@ -104,15 +135,11 @@
     if (code !== undefined) {
       delete process.env._STEPWELL_INLINE_CODE;
       const inline = { exports: {} };
-      const body = vm.compileFunction(code, ["exports", "require", "module", "__filename", "__dirname"], {
-        filename: file,
-      });
+      const body = vm.compileFunction(code, COMMONJS_NAMES, { filename: file });
       body(inline.exports, createRequire(file), inline, file, path.dirname(file));
       return inline.exports;
     }
-    if (file.endsWith(".mjs") || (file.endsWith(".js") && hasModules(path.dirname(file)))) {
-      return import(pathToFileURL(file));
-    }
+    if (isModule(file)) return import(pathToFileURL(file));
     try {
       return require(file);
     } catch (error) {
