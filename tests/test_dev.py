@@ -184,6 +184,14 @@ def test_a_configured_endpoint_outranks_the_local_services(stepwell, write, moto
     assert json.loads(stepwell("run", "--aws-endpoint", moto).stdout)["TableNames"] == []
 
 
+def test_run_has_its_own_services_in_a_shell_that_points_at_dev(dev, stepwell, write):
+    write("template.json", template(Items=TABLE, Flow=state_machine(task("aws-sdk:dynamodb:listTables", {}))))
+    server = dev()
+    server.client("dynamodb").delete_table(TableName="Items")
+    exported = dict(word.split("=") for word in server.overview.splitlines()[-1].split()[1:])
+    assert json.loads(stepwell("run", env=exported).stdout)["TableNames"] == ["Items"]
+
+
 def test_run_plays_no_rule_when_an_endpoint_serves_eventbridge(stepwell, write, moto):
     rule = event("EventBridgeRule", Pattern={"source": ["aws.states"]})
     alert = function("def handler(event, context): print('ALERT')", Events={"Status": rule})

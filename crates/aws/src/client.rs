@@ -14,7 +14,7 @@ use stepwell_models::uri::is_host_label;
 use stepwell_query::Value;
 
 use crate::connections::{self, cut_short};
-use crate::destination::Destinations;
+use crate::destination::{Destinations, process_variables};
 use crate::identity::Identities;
 use crate::route::{Route, Variants};
 use crate::sigv4::{Credentials, SigningScope};
@@ -280,11 +280,6 @@ impl Client {
         let scope = SigningScope { region: caller.region, service, like_s3: false };
         self.credentials(caller).await?.sign(request, scope, Timestamp::now())
     }
-}
-
-/// The process's variables that are text.
-pub(crate) fn process_variables() -> impl Iterator<Item = (String, String)> {
-    std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
 }
 
 /// The variables that AWS's tools read. An empty one counts as not set.

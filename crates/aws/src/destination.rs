@@ -20,6 +20,20 @@ pub const DOMAINS: [&str; 7] = [
 
 const VARIABLE: &str = "AWS_ENDPOINT_URL";
 
+/// `stepwell dev` has a shell export this beside `AWS_ENDPOINT_URL`, with the same URL.
+pub const DEV_URL_VARIABLE: &str = "STEPWELL_DEV_URL";
+
+/// The process's variables that are text.
+///
+/// An endpoint that `stepwell dev` had the shell export is left out. It is for the user's other tools, and would send the
+/// calls of a run or a test to that server's tables in place of their own.
+pub fn process_variables() -> impl Iterator<Item = (String, String)> {
+    let dev_url = std::env::var(DEV_URL_VARIABLE).ok();
+    std::env::vars_os()
+        .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
+        .filter(move |(name, value)| name != VARIABLE || Some(value) != dev_url.as_ref())
+}
+
 /// The variables that make another program's AWS SDK call the endpoints that these settings name.
 pub fn endpoint_variables(settings: &Settings) -> Vec<(String, String)> {
     if let Some(forced) = &settings.forced_endpoint {

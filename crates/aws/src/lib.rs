@@ -32,7 +32,7 @@ mod vectors;
 pub use action::Action;
 pub use client::{Caller, Client, Download, Reply};
 pub use connections::{AddressCheck, Connections};
-pub use destination::{DOMAINS, endpoint_variables};
+pub use destination::{DEV_URL_VARIABLE, DOMAINS, endpoint_variables, process_variables};
 pub use error::{Error, ServiceError, within};
 pub use hosted::Cluster;
 pub use identity::{Lease, default_region};

@@ -183,7 +183,7 @@ fn environment(name: &str, config: &FunctionConfig, settings: SharedSettings<'_>
     environment
         .extend(stepwell_aws::endpoint_variables(settings.aws).into_iter().map(|(name, url)| (name, url.into())));
     if settings.aws.forced_endpoint.is_none() {
-        let own = env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value)));
+        let own = stepwell_aws::process_variables().map(|(name, value)| (name, value.into()));
         environment.extend(own.filter(|(name, _)| name.starts_with("AWS_ENDPOINT_URL")));
     }
     environment.extend(settings.environment.iter().map(given));

@@ -53,13 +53,17 @@ pub fn are_local_services_outranked(config: &Config, own_url: Option<&str>) -> b
     aws.real
         || aws.forced_endpoint.is_some()
         || aws.endpoint.is_some()
-        || std::env::var(ENDPOINT).is_ok_and(is_elsewhere)
+        || endpoint_of_process().is_some_and(is_elsewhere)
+}
+
+fn endpoint_of_process() -> Option<String> {
+    stepwell_aws::process_variables().find_map(|(name, url)| (name == ENDPOINT).then_some(url))
 }
 
 impl LocalOptions {
-    /// Whether the environment sends every call to this very port, as that of a shell with `dev`'s export line does.
+    /// Whether the environment sends every call to this very port.
     pub(crate) fn is_own_endpoint(&self) -> bool {
-        std::env::var(ENDPOINT).is_ok_and(|url| Some(url.trim_end_matches('/')) == self.url.as_deref())
+        endpoint_of_process().is_some_and(|url| Some(url.trim_end_matches('/')) == self.url.as_deref())
     }
 }
 

@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use futures_util::future::BoxFuture;
 use jiff::Timestamp;
 use reqsign_aws_core::{
     AssumeRoleWithWebIdentityCredentialProvider, Credential, DefaultCredentialProvider, ECSCredentialProvider,
@@ -46,7 +47,12 @@ impl Chain {
         Self { context: host::context(environment), has_used_profile: AtomicBool::new(false) }
     }
 
-    pub(super) async fn search(&self) -> Result<Fetched, Error> {
+    /// It is boxed, or the library's providers would be compiled again in each crate that calls AWS.
+    pub(super) fn search(&self) -> BoxFuture<'_, Result<Fetched, Error>> {
+        Box::pin(self.fetch_from_first_source())
+    }
+
+    async fn fetch_from_first_source(&self) -> Result<Fetched, Error> {
         // Noted before the files are read, so that a change in between is seen at the next call.
         let files = FileVersions::now(&self.context);
         let profile = profile::load(&self.context).await.map_err(Error::Credentials)?;

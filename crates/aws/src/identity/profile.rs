@@ -8,7 +8,8 @@ use reqsign_core::Context;
 
 use super::host;
 use crate::Error;
-use crate::client::{aws_variables, process_variables};
+use crate::client::aws_variables;
+use crate::destination::process_variables;
 
 struct SharedFile {
     /// The variable that gives its path.

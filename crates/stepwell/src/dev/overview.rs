@@ -1,5 +1,6 @@
 //! What `dev` prints when it is ready: the application's resources, its URLs, and how to point an SDK at it.
 
+use stepwell_aws::DEV_URL_VARIABLE;
 use stepwell_project::{ApiRoute, Application, Resources};
 use stepwell_query::Value;
 use stepwell_wiring::{api_url, function_url, localize_urls};
@@ -47,7 +48,7 @@ pub(super) fn for_sdk(application: &Application, url: &str) -> String {
     let region = application.config.scope().region;
     format!(
         "export AWS_ENDPOINT_URL={url} AWS_REGION={region} AWS_DEFAULT_REGION={region} \
-         AWS_ACCESS_KEY_ID=test AWS_SECRET_ACCESS_KEY=test\n"
+         AWS_ACCESS_KEY_ID=test AWS_SECRET_ACCESS_KEY=test {DEV_URL_VARIABLE}={url}\n"
     )
 }
 
