@@ -3,7 +3,7 @@
 use std::net::IpAddr;
 
 use http::{
-    Method,
+    HeaderName, Method,
     header::{HOST, ORIGIN},
     request::Parts,
     uri::Authority,
@@ -11,25 +11,27 @@ use http::{
 
 use crate::{Settings, refusal::Refusal};
 
+const FETCH_SITE: HeaderName = HeaderName::from_static("sec-fetch-site");
+
 /// Refuses a request that a page of another origin made, or that came to loopback under a foreign name, as it does
 /// after DNS rebinding.
 pub(crate) fn check(request: &Parts, settings: &Settings) -> Result<(), Refusal> {
-    let header = |name: &str| request.headers.get(name).map(|value| String::from_utf8_lossy(value.as_bytes()));
-    let host = header(HOST.as_str());
+    let header = |name: HeaderName| request.headers.get(name).map(|value| String::from_utf8_lossy(value.as_bytes()));
+    let host = header(HOST);
     if settings.is_loopback()
         && let Some(host) = host.as_deref()
-        && !is_diverted_from_aws(host)
         && !host_name(host).is_some_and(|name| is_loopback(&name) || is_allowed(&name, settings))
+        && !is_diverted_from_aws(host)
     {
         return Err(Refusal::ForeignHost(host.to_owned()));
     }
-    let is_foreign = match header(ORIGIN.as_str()) {
+    let is_foreign = match header(ORIGIN) {
         Some(origin) => !origin.split_once("://").is_some_and(|(_, authority)| {
             Some(authority) == host.as_deref() || host_name(authority).is_some_and(|name| is_allowed(&name, settings))
         }),
         // An image or a link sends no Origin. Any page may link to the console.
         None => {
-            header("sec-fetch-site").is_some_and(|site| site == "cross-site" || site == "same-site")
+            header(FETCH_SITE).is_some_and(|site| site == "cross-site" || site == "same-site")
                 && !(request.method == Method::GET && request.uri.path() == "/")
         }
     };

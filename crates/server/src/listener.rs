@@ -93,7 +93,7 @@ impl Server {
         let accepting = async {
             loop {
                 let (stream, slot) = admission.next().await;
-                dispatcher.tasks.spawn(serve_connection(stream, slot, tls.clone(), dispatcher.clone()));
+                spawn_connection(stream, slot, tls.clone(), &dispatcher);
             }
         };
         tokio::select! {
@@ -130,6 +130,11 @@ fn acceptor(files: &TlsFiles) -> Result<TlsAcceptor, BindError> {
         .with_no_client_auth()
         .with_single_cert(chain, key)?;
     Ok(Arc::new(config).into())
+}
+
+/// It is not generic, so the serving of requests is compiled in this crate and not in the one that calls `serve`.
+fn spawn_connection(stream: TcpStream, slot: ConnectionSlot, tls: Option<TlsAcceptor>, dispatcher: &Arc<Dispatcher>) {
+    dispatcher.tasks.spawn(serve_connection(stream, slot, tls, Arc::clone(dispatcher)));
 }
 
 async fn serve_connection(
