@@ -53,6 +53,8 @@ impl StepCommitter {
         }
         batch.append(status_changes);
 
+        // A commit would prove that this node still holds the shard.
+        let has_unproven_answers = batch.is_empty() && session.is_some() && !step.answers.is_empty();
         if batch.is_empty() {
             // There is nothing to wait for.
         } else if step.frees_space && session.is_none() {
@@ -71,9 +73,11 @@ impl StepCommitter {
             }
         }
 
-        // A node that has stalled may have been replaced, and the attempts that it is about to send failed as in doubt.
+        // A node that has stalled may have been replaced. Then the attempts that it is about to send have failed as in
+        // doubt, and what it knows of the execution is out of date.
+        let relies_on_lease = rules.can_reload && (rules.sends_calls || has_unproven_answers);
         let peers = self.messenger.peers.as_ref();
-        if rules.can_reload && rules.sends_calls && peers.is_some_and(|peers| !peers.is_surely_member()) {
+        if relies_on_lease && peers.is_some_and(|peers| !peers.is_surely_member()) {
             return Err(Error::Unavailable("this node's lease may have run out".to_owned()));
         }
         Ok(Committed(local_messages))

@@ -1,9 +1,16 @@
 //! Stopping a node while calls are under way, in virtual time.
 
-use std::{collections::BTreeSet, sync::Arc, time::Duration};
+use std::{
+    collections::BTreeSet,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::SeqCst},
+    },
+    time::Duration,
+};
 
 use parking_lot::Mutex;
-use stepwell_engine::{Call, Clock, Engine, Performer, Plan, Settings, Start, Status};
+use stepwell_engine::{Call, Clock, Engine, Performer, Plan, Refusal, Settings, Start, Status};
 use stepwell_interpreter::{Failure, Kind};
 use stepwell_query::{Str, Value};
 use stepwell_schema::{
@@ -100,6 +107,37 @@ impl Sharing for Shared {
     }
 
     fn accept_rewind(&self) {}
+}
+
+/// One node's way to the store. Once it is cut, every operation hangs.
+struct Cable {
+    store: Store,
+    is_cut: Arc<AtomicBool>,
+}
+
+impl Cable {
+    async fn far_end(&self) -> &dyn Backend {
+        if self.is_cut.load(SeqCst) { std::future::pending().await } else { self.store.backend() }
+    }
+}
+
+#[async_trait::async_trait]
+impl Backend for Cable {
+    async fn get(&self, space: Space, keys: &[Vec<u8>]) -> Result<Vec<Option<Vec<u8>>>> {
+        self.far_end().await.get(space, keys).await
+    }
+
+    async fn scan(&self, space: Space, range: &Range) -> Result<Vec<Row>> {
+        self.far_end().await.scan(space, range).await
+    }
+
+    async fn commit(&self, batch: Batch) -> Result<()> {
+        self.far_end().await.commit(batch).await
+    }
+
+    fn sharing(&self) -> Option<&dyn Sharing> {
+        self.store.sharing()
+    }
 }
 
 struct Cluster {
@@ -305,4 +343,21 @@ async fn a_node_with_no_successor_answers_while_its_calls_drain() {
         }
         cluster.assert_sent_once_each(2);
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_node_that_is_cut_off_does_not_answer_from_memory() {
+    let cluster = Cluster::new();
+    let is_cut = Arc::new(AtomicBool::new(false));
+    let cable = Store::new(Cable { store: cluster.store.clone(), is_cut: Arc::clone(&is_cut) });
+    let stale = Engine::open(cable, cluster.calls.clone(), cluster.settings.clone());
+    sleep(SECOND).await;
+    let arn = stale.start(Start::new(machine_of(&stale, CALL).await, "900")).await.unwrap().arn;
+    is_cut.store(true, SeqCst);
+
+    let other = cluster.join().await;
+    assert_eq!(other.closed(&arn).await.unwrap().status(), Status::Failed);
+    // In its memory the execution is still running, and so cannot be redriven.
+    let refusal = stale.redrive(&arn, None).await.unwrap_err();
+    assert!(matches!(refusal, Refusal::Unavailable(_)), "{refusal}");
 }
