@@ -142,6 +142,11 @@ impl Permit {
         &self.permits
     }
 
+    /// Whose share it counts towards.
+    pub fn holder(&self) -> Holder {
+        self.holder
+    }
+
     /// Keeps `other` for as long as this permit lasts.
     #[must_use]
     pub fn with(mut self, other: Self) -> Self {

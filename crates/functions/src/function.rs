@@ -221,7 +221,7 @@ impl Function {
         };
         let turn = tokio::select! {
             biased;
-            answer = self.host.invoke(invocation) => return answer,
+            answer = self.host.invoke(invocation, slot.holder()) => return answer,
             turn = giving_way => turn,
         };
         // The slot goes first, so that the next in line is ended only if there is another waiter.
@@ -234,9 +234,9 @@ impl Function {
 }
 
 impl Host {
-    async fn invoke(&self, invocation: &Invocation) -> Result<Answer, InvokeError> {
+    async fn invoke(&self, invocation: &Invocation, machine: Holder) -> Result<Answer, InvokeError> {
         match self {
-            Self::Processes(pool) => Ok(pool.invoke(invocation).await),
+            Self::Processes(pool) => Ok(pool.invoke(invocation, machine).await),
             Self::Url(url) => Ok(Answer { outcome: url.invoke(invocation).await?, log_tail: Vec::new() }),
             Self::Unrunnable(reason) => Err(InvokeError::Unrunnable(reason.clone())),
         }
