@@ -5,8 +5,11 @@ use serde::{Serialize, Serializer};
 
 use crate::{Error, Result};
 
+/// Room for a description with a small input and output.
+const USUAL_SIZE: usize = 4096;
+
 pub(crate) fn to_json(response: &impl Serialize) -> Result<Vec<u8>> {
-    let mut json = Vec::with_capacity(512);
+    let mut json = Vec::with_capacity(USUAL_SIZE);
     serde_json::to_writer(&mut json, response).map_err(|error| Error::new("InternalFailure", error.to_string()))?;
     Ok(json)
 }

@@ -18,7 +18,8 @@ pub struct ArnParts<'a> {
 impl<'a> ArnParts<'a> {
     /// Cuts `text`, unless it lacks the prefix or a field.
     pub fn split(text: &'a str) -> Option<Self> {
-        let mut fields = text.strip_prefix("arn:")?.splitn(5, ':');
+        // The fields are short, so looking at each character is quicker than the search that `':'` alone would make.
+        let mut fields = text.strip_prefix("arn:")?.splitn(5, [':']);
         Some(Self {
             partition: fields.next()?,
             service: fields.next()?,

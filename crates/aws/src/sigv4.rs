@@ -249,7 +249,9 @@ fn basic_format(now: Timestamp) -> String {
     let now = Offset::UTC.to_datetime(now);
     let date = i32::from(now.year()) * 10_000 + i32::from(now.month()) * 100 + i32::from(now.day());
     let time = i32::from(now.hour()) * 10_000 + i32::from(now.minute()) * 100 + i32::from(now.second());
-    format!("{date:08}T{time:06}Z")
+    let mut text = String::with_capacity("20150830T123600Z".len());
+    _ = write!(text, "{date:08}T{time:06}Z");
+    text
 }
 
 fn keyed(key: &[u8]) -> Hmac<Sha256> {

@@ -21,6 +21,9 @@ use crate::evaluator::CORES;
 /// What one core may work on in a round, in bytes of executions in memory. That takes it a millisecond or two.
 const ROUND_BYTES: usize = 512 << 10;
 
+/// A machine in company is busy above this many bytes. With less, all its steps together delay others by little.
+const BUSY_IN_COMPANY: usize = 2 << 20;
+
 /// A machine that is alone is busy above this many bytes, which is some hundreds of executions.
 const BUSY_ALONE: usize = 4 << 20;
 
@@ -72,8 +75,8 @@ impl Pacer {
     /// Call it before a step of an execution that takes `bytes`, whose machine takes `machine_bytes` in all.
     pub(crate) async fn before_step(&self, bytes: usize, machine_bytes: usize) {
         self.company.note_step(self);
-        if machine_bytes.saturating_sub(bytes) <= ROUND_BYTES {
-            // The machine has too little in memory to fill a round.
+        if machine_bytes.saturating_sub(bytes) <= BUSY_IN_COMPANY {
+            // The machine is not busy.
         } else if self.company.is_present() {
             self.pass(bytes.max(STEP_IN_COMPANY)).await;
         } else if machine_bytes > BUSY_ALONE {

@@ -67,6 +67,12 @@ impl Key for Str {
         out.push(END);
     }
 
+    fn to_bytes(&self) -> Vec<u8> {
+        let mut bytes = Vec::new();
+        self.write(&mut bytes);
+        bytes
+    }
+
     fn read(bytes: &mut &[u8]) -> Option<Self> {
         let mut text = Vec::new();
         loop {

@@ -140,6 +140,7 @@ async fn commit_groups(
             _ = stale.result.send(Err(Fence::lost()));
         }
         let mut merged = Batch::default();
+        merged.writes.reserve(group.iter().map(|request| request.batch.writes.len()).sum());
         for request in &mut group {
             merged.append(mem::take(&mut request.batch));
         }

@@ -108,6 +108,10 @@ impl Writer {
         // Reading a record fetches every part that its tail needs, so large values stay out of the tail.
         let is_small = self.packer.part_count() == 0 && record.input.size() < PART_SIZE;
         if is_small && self.tail.len() + events.len() <= EVENTS_IN_TAIL {
+            if !self.tail.is_empty() {
+                // It has come to a second commit, so more are likely.
+                self.tail.reserve_exact(EVENTS_IN_TAIL - self.tail.len());
+            }
             self.tail.extend_from_slice(events);
             return;
         }

@@ -265,7 +265,7 @@ impl ValueWriter {
 
     /// Adds `value` to the table unless it is there, and gives its index.
     pub fn index_of(&mut self, value: &Value) -> u32 {
-        let Some((address, _)) = value.allocation() else { return self.define(value) };
+        let Some((address, _)) = value.allocation() else { return self.define_as_new_text(value) };
         if let Some((_, index)) = self.table.seen.get(&address) {
             return *index;
         }
@@ -335,13 +335,16 @@ impl ValueWriter {
             None if (TEXT_SIZE..PART_SIZE).contains(&value.size()) || value.kept_text().is_some() => {
                 self.table.push(&Entry::Text { depth: value.depth(), text: &value.to_text() })
             }
-            None => {
-                self.scratch.clear();
-                self.scratch.reserve(TEXT_SIZE);
-                value.write_to(&mut self.scratch);
-                self.table.push(&Entry::Text { depth: value.depth(), text: &self.scratch })
-            }
+            None => self.define_as_new_text(value),
         }
+    }
+
+    /// Writes the value's text, and does not keep it with the value.
+    fn define_as_new_text(&mut self, value: &Value) -> u32 {
+        self.scratch.clear();
+        self.scratch.reserve(TEXT_SIZE);
+        value.write_to(&mut self.scratch);
+        self.table.push(&Entry::Text { depth: value.depth(), text: &self.scratch })
     }
 }
 
