@@ -63,11 +63,8 @@ impl Pool {
             return Ok(warm);
         }
         let code = self.launch.code().await.map_err(ProcessEnd::Failed)?;
+        // It does not take a process that comes free meanwhile. That may be another machine's only one, between calls.
         let turn = self.starts.take(machine, 1).await;
-        // One may have come free meanwhile.
-        if let Some(warm) = self.take_warm(&aws).await {
-            return Ok(warm);
-        }
         let mut process = Process::spawn(&self.launch, code, aws).await.map_err(|error| {
             let program = self.launch.program.display();
             let directory = self.launch.directory.display();
