@@ -81,11 +81,22 @@ struct Parser<'a, const BUILDS: bool> {
     // The children of every open array and object, so that each is allocated once at its final size.
     items: Vec<Value>,
     members: Vec<(Str, Value)>,
+    /// The keys of every open object as they are written, if a repeated one is an error.
+    unique_keys: Option<Vec<&'a str>>,
 }
 
 impl<'a, const BUILDS: bool> Parser<'a, BUILDS> {
     fn new(text: &'a str, max_depth: usize) -> Self {
-        Self { text, max_depth, defers_members: false, deepest: 0, at: 0, items: Vec::new(), members: Vec::new() }
+        Self {
+            text,
+            max_depth,
+            defers_members: false,
+            deepest: 0,
+            at: 0,
+            items: Vec::new(),
+            members: Vec::new(),
+            unique_keys: None,
+        }
     }
 
     fn whole(&mut self) -> Result<Value> {
@@ -127,6 +138,7 @@ impl<'a, const BUILDS: bool> Parser<'a, BUILDS> {
 
     fn object(&mut self, depth: usize) -> Result<Value> {
         let first = self.members.len();
+        let first_key = self.unique_keys.as_ref().map_or(0, Vec::len);
         self.at += 1;
         self.deepest = self.deepest.max(depth);
         if !self.take_token(b'}') {
@@ -134,7 +146,11 @@ impl<'a, const BUILDS: bool> Parser<'a, BUILDS> {
                 if self.peek_token() != Some(b'"') {
                     return Err(self.expected(Expected::Key));
                 }
+                let key_start = self.at;
                 let key = self.string()?;
+                if !BUILDS && let Some(keys) = &mut self.unique_keys {
+                    keys.push(&self.text[key_start..self.at]);
+                }
                 if !self.take_token(b':') {
                     return Err(self.expected(Expected::Colon));
                 }
@@ -151,16 +167,28 @@ impl<'a, const BUILDS: bool> Parser<'a, BUILDS> {
                 }
             }
         }
+        if !BUILDS && self.has_repeated_key(first_key) {
+            return Err(self.expected(Expected::Other("no repeated key")));
+        }
         Ok(if BUILDS { Value::Object(self.members.drain(first..).collect::<Vec<_>>().into()) } else { Value::Null })
     }
 
-    /// Takes the next value as text, if it is a large array or object.
+    /// Checks and forgets the keys of the object that has just ended.
+    fn has_repeated_key(&mut self, first_key: usize) -> bool {
+        let Some(keys) = &mut self.unique_keys else { return false };
+        keys[first_key..].sort_unstable();
+        let is_repeated = keys[first_key..].windows(2).any(|pair| pair[0] == pair[1]);
+        keys.truncate(first_key);
+        is_repeated
+    }
+
+    /// Takes the next value as text, if it is a large array or object, and parsing it would drop no repeated key.
     fn unparsed(&mut self) -> Option<Value> {
         let rest = &self.text[self.at..];
         if rest.len() < MIN_DEFERRED_SIZE || !rest.starts_with(['[', '{']) {
             return None;
         }
-        let mut skimmer = Parser::<false>::new(rest, self.max_depth);
+        let mut skimmer = Parser::<false> { unique_keys: Some(Vec::new()), ..Parser::new(rest, self.max_depth) };
         skimmer.value(0).ok()?;
         if skimmer.at < MIN_DEFERRED_SIZE {
             return None;

@@ -199,3 +199,11 @@ fn texts_come_back_after_any_edits() {
         }
     }
 }
+
+#[test]
+fn a_large_member_of_a_lazy_object_loses_its_repeated_keys() {
+    let padding = "x".repeat(300);
+    let text = format!(r#"{{"outer":{{"a":0,"list":[{{"a":1,"b":0,"a":2}}],"padding":"{padding}"}}}}"#);
+    let member = Value::parse_lazily(&text).unwrap().get("outer").unwrap().to_text();
+    assert_eq!(member.as_str(), format!(r#"{{"a":0,"list":[{{"a":2,"b":0}}],"padding":"{padding}"}}"#));
+}
