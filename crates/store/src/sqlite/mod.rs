@@ -23,7 +23,7 @@ mod writer;
 use std::{fs::File, path::Path, sync::Arc};
 
 use parking_lot::Mutex;
-use rusqlite::{ErrorCode, ffi::SQLITE_IOERR_SHMSIZE};
+use rusqlite::ErrorCode;
 
 pub use self::backup::{back_up, salvage};
 use self::{view::View, writer::Writer};
@@ -144,8 +144,6 @@ impl From<rusqlite::Error> for Error {
     fn from(error: rusqlite::Error) -> Self {
         match error.sqlite_error_code() {
             Some(ErrorCode::DiskFull) => Self::Full,
-            // The index of SQLite's own log is the first file that opening a store has to grow.
-            _ if error.sqlite_error().is_some_and(|error| error.extended_code == SQLITE_IOERR_SHMSIZE) => Self::Full,
             Some(ErrorCode::NotADatabase) => Self::Foreign,
             Some(ErrorCode::DatabaseCorrupt) => Self::Damaged(error.to_string()),
             _ => Self::Unavailable(error.to_string()),
